@@ -1,0 +1,1 @@
+"""The client, the feeders, the dashboard and the `partwise` command."""

@@ -1,0 +1,1 @@
+"""The Partwise daemon: protocol, server loop, store, access control and metrics."""

@@ -1,0 +1,12 @@
+from .errors import BadImage as BadImage
+from .errors import BadInput as BadInput
+from .errors import BadModel as BadModel
+from .errors import BadSettings as BadSettings
+from .errors import PartwiseError as PartwiseError
+from .model.learner import Learner as Learner
+from .model.results import Match as Match
+from .model.results import Snapshot as Snapshot
+from .model.settings import Settings as Settings
+from .online import Failure as Failure
+from .views.points import Points as Points
+from .views.recognizer import ViewRecognizer as ViewRecognizer

@@ -1,0 +1,1 @@
+"""The part model: pose, coarse-to-fine matching, salience, consensus and convergence."""

@@ -1,0 +1,191 @@
+"""What a part model tells its user: snapshots and matches. Nothing here needs Numba."""
+
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Status = Literal["empty", "learning", "converged", "drifting", "no structure"]
+
+
+class Result(msgspec.Struct, frozen=True):
+    """A record that travels on the wire and prints as JSON, with its attribute names as keys."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain Python values, ready for `json.dumps`. Bytes become base64 text."""
+        return msgspec.to_builtins(self)
+
+
+class Ellipse(Result, frozen=True, gc=False):
+    """Half-axes in pixels, and the major axis's angle in degrees, clockwise on the screen from the x axis."""
+
+    major: float
+    minor: float
+    angle: float
+
+
+class Picture(Result, frozen=True):
+    """A small 8-bit gray image, row by row. `numpy.asarray` gives its pixels."""
+
+    shape: tuple[int, int]
+    data: bytes
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.uint8]:
+        return np.array(np.frombuffer(self.data, np.uint8).reshape(self.shape), dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Picture(shape={self.shape})"
+
+
+class Neighbour(Result, frozen=True, gc=False):
+    """A nearby part, and its usual offset from this one in pixels of the model's frame."""
+
+    id: int
+    dx: float
+    dy: float
+
+
+class Part(Result, frozen=True):
+    """A part of the canonical model, in pixels of the model's frame.
+
+    `frequency` is the share of images in which it is found, and `salience` that share less the share
+    expected by chance. `variation` is the root-mean-square distance of the matched region from (x, y) once
+    the object's pose is removed. `parent` is the id of the smallest coarser part that contains it.
+    """
+
+    id: int
+    scale: int
+    x: float
+    y: float
+    ellipse: Ellipse
+    frequency: float
+    salience: float
+    variation: float
+    parent: int | None
+    neighbours: list[Neighbour]
+
+
+class Progress(Result, frozen=True):
+    """How learning is going, at one scale or overall, averaged over recent images.
+
+    `match_rate` is the share of parts found before learning, `movement` the mean change of a winning
+    node's weights, `turnover` the share of the best parts replaced lately, and `nodes` the network's size.
+    """
+
+    match_rate: float
+    movement: float
+    turnover: float
+    nodes: int
+
+
+class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
+    """The model after `images` images. `parts` are most salient first; `scales[0]` is the coarsest."""
+
+    images: int
+    shape: tuple[int, int] | None
+    parts: list[Part]
+    status: Status
+    converged: bool
+    drifting: bool
+    colour: bool
+    progress: Progress
+    scales: list[Progress]
+    mean_image: Picture | None
+
+    def measures(self) -> dict[str, float]:
+        """The convergence figures as one flat row, for a history."""
+        row = {"parts": len(self.parts), **self.progress.to_dict()}
+        for scale, progress in enumerate(self.scales):
+            row |= {f"{name}_{scale}": value for name, value in progress.to_dict().items()}
+        return row
+
+    def _repr_png_(self) -> bytes:
+        from ..figures.canvas import to_png
+        from ..figures.parts import draw_snapshot
+
+        return to_png(draw_snapshot(self))
+
+
+class Pose(Result, frozen=True, gc=False):
+    """Where the object is: the centre of the model's frame lands on (x, y) of the caller's image.
+
+    `scale` is the object's size against the usual size, and `angle` its clockwise tilt in degrees.
+    """
+
+    x: float
+    y: float
+    scale: float
+    angle: float
+
+
+class Patch(Result, frozen=True):
+    """A region's pixels (0 or 255), covering `box` (x, y, width, height) of an image of `source_shape`."""
+
+    picture: Picture
+    box: tuple[float, float, float, float]
+    source_shape: tuple[int, int]
+
+    def expand(self) -> NDArray[np.bool_]:
+        """The region as a mask the size of the caller's image."""
+        left, top, width, height = self.box
+        pixels = np.pad(np.asarray(self.picture) > 0, 1)
+
+        def indices(length: int, start: float, extent: float, cells: int) -> NDArray[np.intp]:
+            inside = np.floor((np.arange(length) + 0.5 - start) * cells / extent)
+            return np.clip(inside + 1, 0, cells + 1).astype(np.intp)
+
+        rows = indices(self.source_shape[0], top, height, self.picture.shape[0])
+        return pixels[np.ix_(rows, indices(self.source_shape[1], left, width, self.picture.shape[1]))]
+
+
+class LocatedPart(Result, frozen=True, omit_defaults=True):
+    """A part in the caller's pixels. Where not `found`, the place and ellipse are those expected."""
+
+    id: int
+    found: bool
+    x: float
+    y: float
+    ellipse: Ellipse
+    patch: Patch | None = None
+
+    @property
+    def mask(self) -> NDArray[np.bool_] | None:
+        """The part's pixels in the caller's image, if it was found and masks were asked for."""
+        return self.patch.expand() if self.patch else None
+
+
+class Sighting(Result, frozen=True):
+    """A region out of place, in the caller's pixels. `id` names the part that it looks like, if any."""
+
+    id: int | None
+    x: float
+    y: float
+    ellipse: Ellipse
+
+
+class Match(Result, frozen=True, tag="parts", tag_field="kind"):
+    """One image against the model as it was after `images` images.
+
+    `score` is higher for more typical images, and `typical` is None until the model is calibrated.
+    `missing` holds the ids of dependable parts that are absent, `displaced` those seen elsewhere, and
+    `unexpected` strong regions that the model does not expect. `source_shape` is the caller's image's
+    (height, width).
+    """
+
+    source: str | None
+    source_shape: tuple[int, int]
+    images: int
+    score: float
+    typical: bool | None
+    pose: Pose
+    parts: list[LocatedPart]
+    missing: list[int]
+    displaced: list[Sighting]
+    unexpected: list[Sighting]
+
+    def _repr_png_(self) -> bytes:
+        from ..figures.canvas import to_png
+        from ..figures.parts import draw_match
+
+        return to_png(draw_match(self))

@@ -1,0 +1,112 @@
+"""What the two learners have in common, which is all that the daemon knows of a model."""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import msgspec
+import numpy as np
+
+from . import storage
+from .errors import BadModel, BadSettings
+from .images.frame import Shape
+
+_KINDS = {"parts": (".model.learner", "Learner"), "views": (".views.recognizer", "ViewRecognizer")}
+
+
+class Failure(msgspec.Struct, frozen=True, tag="failure", tag_field="kind"):
+    """Stands in a list of results for an input that could not be used."""
+
+    source: str | None
+    error: str
+
+
+class OnlineModel(ABC):
+    """A model that learns one sample at a time.
+
+    `cls(**settings)` makes an empty one, or raises `BadSettings`.
+
+    Attributes
+    ----------
+    settings : msgspec.Struct
+        Every setting, with defaults filled in.
+    shape : (height, width) or None
+        The model's frame. Unless set, the first frame learned fixes it.
+    images : int
+        How many samples have been learned.
+    frozen : bool
+        A frozen model only matches: `learn` raises `BadInput`. It is saved with the model.
+    """
+
+    kind: ClassVar[str]
+    settings: Any
+    shape: Shape | None
+    images: int
+    frozen: bool
+
+    @abstractmethod
+    def prepare(self, sample: Any, label: str | None = None) -> Any:
+        """Do the work on a `Frame` (or `Points`) that depends on the settings alone. Safe on any thread."""
+
+    @abstractmethod
+    def learn(self, prepared: Any) -> msgspec.Struct:
+        """Match, then learn. `BadInput` changes nothing, and a replay of the stream raises it again."""
+
+    @abstractmethod
+    def match(self, prepared: Any, *, masks: bool = False) -> msgspec.Struct:
+        """Match without learning."""
+
+    @abstractmethod
+    def snapshot(self) -> Any:
+        """Describe the model: a struct with `images`, `shape`, `converged`, `drifting` and `measures()`."""
+
+    @abstractmethod
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Copy out the whole state, settings included."""
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        """Rebuild a model from untrusted arrays, or raise `BadModel`."""
+
+    @classmethod
+    @abstractmethod
+    def warm_up(cls) -> None:
+        """Compile, or load from the cache, every kernel that this kind of model runs."""
+
+    def to_bytes(self) -> bytes:
+        """The model as `save` writes it."""
+        return storage.pack(self.kind, self.to_arrays())
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Undo `to_bytes`. Called on `OnlineModel` itself, it takes any kind of model."""
+        kind, arrays = storage.unpack(data)
+        if kind not in _KINDS:
+            raise BadModel(f"unknown kind of model {kind!r}")
+        stored = model_class(kind)
+        if not issubclass(stored, cls):
+            raise BadModel(f"this is a {kind} model, not a {cls.kind} model")
+        return stored.from_arrays(arrays)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model. The file is replaced whole or not at all."""
+        storage.write_atomically(path, self.to_bytes())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a saved model. Going on from it equals never having stopped."""
+        try:
+            return cls.from_bytes(storage.read_limited(path))
+        except BadModel as error:
+            raise BadModel(f"{path}: {error}") from None
+
+
+def model_class(kind: str) -> type[OnlineModel]:
+    """The class for "parts" or "views", imported on demand."""
+    if kind not in _KINDS:
+        raise BadSettings(f"unknown kind of model {kind!r}; choose from {', '.join(_KINDS)}")
+    module, name = _KINDS[kind]
+    return getattr(importlib.import_module(module, __package__), name)
