@@ -1,0 +1,70 @@
+"""What a view recogniser tells its user: snapshots and matches. Nothing here needs Numba."""
+
+from ..model.results import Picture, Result, Status
+
+
+class KnownObject(Result, frozen=True):
+    """One label: how many views of it were `seen`, how many are `kept`, and thumbnails of the kept ones.
+
+    A large model's snapshot has fewer `views` than `kept`, to stay small; every label has at least one.
+    """
+
+    label: str
+    seen: int
+    kept: int
+    views: list[Picture]
+
+
+class ViewSnapshot(Result, frozen=True, tag="views", tag_field="kind"):
+    """The recogniser after `images` views. `objects` are in the order in which they were first seen.
+
+    Over recent views, `match_rate` is the share named rightly before learning and `keep_rate` the share
+    kept. A score under `threshold` means "unknown".
+    """
+
+    images: int
+    shape: tuple[int, int] | None
+    objects: list[KnownObject]
+    status: Status
+    converged: bool
+    drifting: bool
+    match_rate: float
+    keep_rate: float
+    threshold: float
+
+    def measures(self) -> dict[str, float]:
+        """The convergence figures as one flat row, for a history."""
+        return {
+            "labels": len(self.objects),
+            "views": sum(known.kept for known in self.objects),
+            "match_rate": self.match_rate,
+            "keep_rate": self.keep_rate,
+            "threshold": self.threshold,
+        }
+
+    def _repr_png_(self) -> bytes:
+        from ..figures.canvas import to_png
+        from ..figures.views import draw_view_snapshot
+
+        return to_png(draw_view_snapshot(self))
+
+
+class ViewMatch(Result, frozen=True, tag="views", tag_field="kind"):
+    """One view against the recogniser as it was after `images` views.
+
+    `scores` holds a score from 0 to 1 for every label, best first, and `score` is the best of them.
+    `label` is None, for "unknown", when `score` is under `threshold`.
+    """
+
+    source: str | None
+    images: int
+    label: str | None
+    score: float
+    scores: dict[str, float]
+    threshold: float
+
+    def _repr_png_(self) -> bytes:
+        from ..figures.canvas import to_png
+        from ..figures.views import draw_view_match
+
+        return to_png(draw_view_match(self))
