@@ -1,0 +1,7 @@
+"""Any file or array to one working frame. Nothing here needs Numba."""
+
+from .fitting import frame_shape, to_frame, to_picture
+from .frame import Frame, Shape
+from .lazy import Box, ImageLike, LazyImage
+
+__all__ = ["Box", "Frame", "ImageLike", "LazyImage", "Shape", "frame_shape", "to_frame", "to_picture"]

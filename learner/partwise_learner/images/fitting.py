@@ -1,0 +1,178 @@
+"""The one way from an image as the user has it to a working frame."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from ..errors import BadImage, BadSettings
+from .decoding import decode, to_array
+from .frame import FRAME_PIXELS, MAX_FRAME_SIDE, MIN_FRAME_SIDE, Frame, Shape
+from .lazy import Box, ImageLike, LazyImage
+from .values import stretch, without_alpha
+
+_OVERSAMPLING = 1.5  # a JPEG is decoded at no less than this many times the size needed
+_GRAY_TOLERANCE = 2  # levels by which a codec's rounding may part the channels of a gray picture
+
+
+def to_frame(
+    image: ImageLike, shape: Shape | None = None, *, bgr: bool = False, source: str | None = None
+) -> Frame:
+    """Fit an image into a model's frame, keeping its aspect and stretching its values to 0–255.
+
+    Parameters
+    ----------
+    image : path, a file's bytes, array, PIL image, `LazyImage` or `Frame`
+        An array is (h, w) or (h, w, channels), of any real type; a second or fourth channel is alpha.
+    shape : (height, width), optional
+        The model's frame. By default, `frame_shape` of the image.
+    bgr : bool
+        A colour array is in OpenCV's channel order.
+    source : str, optional
+        The image's name in results and errors. By default, its path.
+
+    Raises
+    ------
+    BadImage
+        Naming the source and the cause.
+
+    Examples
+    --------
+    >>> frame = to_frame(np.eye(480, 640), (112, 92))
+    >>> frame.pixels.shape, frame.corner
+    ((69, 92), (0, 21))
+    """
+    if shape is not None:
+        shape = _checked(shape)
+    if isinstance(image, Frame):
+        if shape is not None and shape != image.shape:
+            size = _fitted_size(image.box[3], image.box[2], shape)
+            image = replace(image, pixels=_resample(image.pixels, size), shape=shape)
+        return image if source is None else replace(image, source=source)
+
+    item = as_lazy(image, source)
+
+    def plan(whole: Shape) -> tuple[Box, Shape, Shape]:
+        box = _clipped(item.box, whole)
+        frame = shape or frame_shape((box[3], box[2]))
+        return box, frame, _fitted_size(box[3], box[2], frame)
+
+    def spare(whole: Shape) -> float:
+        box, _, size = plan(whole)
+        return min(box[3] / size[0], box[2] / size[1]) / _OVERSAMPLING
+
+    try:
+        array, whole = _read(item, bgr, None if item.box else spare)
+        box, frame, size = plan(whole)
+        if item.box:
+            array = array[box[1] : box[1] + box[3], box[0] : box[0] + box[2]]
+        pixels = _resample(stretch(array), size)
+    except Exception as error:
+        raise named_error(item.source, error) from error
+    left, top, width, height = map(float, box)
+    return Frame(pixels, frame, (left, top, width, height), whole, item.source)
+
+
+def to_picture(image: ImageLike, *, bgr: bool = False) -> NDArray[np.uint8]:
+    """The whole upright picture as 8-bit gray or RGB, in the pixels to which results refer.
+
+    A `Frame` has lost its picture, so it gives its own pixels in their place on a gray ground.
+    """
+    if isinstance(image, Frame):
+        left, top, width, height = map(round, image.box)
+        ground = Image.new("RGB", image.source_shape[::-1], "gray")
+        ground.paste(Image.fromarray(image.pixels).resize((width, height)), (left, top))
+        return np.asarray(ground)
+    item = as_lazy(image)
+    try:
+        array, _ = _read(item, bgr, None)
+        return array if array.dtype == np.uint8 else stretch(array)
+    except Exception as error:
+        raise named_error(item.source, error) from error
+
+
+def frame_shape(image_shape: Shape) -> Shape:
+    """The frame that an image of this (height, width) gets by default: its aspect, at `FRAME_PIXELS`."""
+    aspect = max(image_shape) / min(image_shape)
+    short = max(round(math.sqrt(FRAME_PIXELS / aspect)), MIN_FRAME_SIDE)
+    long = min(round(short * aspect), MAX_FRAME_SIDE)
+    return (short, long) if image_shape[0] <= image_shape[1] else (long, short)
+
+
+def as_lazy(image: ImageLike, source: str | None = None) -> LazyImage:
+    """Wrap an image with its name: `source` if given, else its own."""
+    if isinstance(image, LazyImage):
+        return image if source is None else replace(image, source=source)
+    if isinstance(image, Frame):
+        return LazyImage(source or image.source, lambda: to_picture(image))
+    if source is None:
+        path = image if isinstance(image, str | os.PathLike) else getattr(image, "filename", None)
+        source = printable(path) if path and not isinstance(image, np.ndarray) else None
+    return LazyImage(source, image)
+
+
+def printable(path: str | bytes | os.PathLike[str]) -> str:
+    """A path as text that can be encoded: bytes that are not UTF-8 are shown as escapes."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def named_error(source: str | None, error: Exception) -> BadImage:
+    """Any error from reading an image, as a `BadImage`. Decoders raise many types for a damaged file."""
+    cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return BadImage(f"{source}: {cause}" if source else cause)
+
+
+def _read(item: LazyImage, bgr: bool, spare: Callable[[Shape], float] | None) -> tuple[np.ndarray, Shape]:
+    content = item.content() if callable(item.content) else item.content
+    if isinstance(content, str | bytes | os.PathLike):
+        array, whole = decode(content, item.page, spare)
+        return without_alpha(array), whole
+    if isinstance(content, Image.Image):
+        array = without_alpha(to_array(content))
+    elif hasattr(content, "__array__") or isinstance(content, list):
+        array = without_alpha(np.asarray(content))
+        if bgr and array.ndim == 3:
+            array = array[..., ::-1]
+    else:
+        given = "None" if content is None else type(content).__name__
+        raise BadImage(f"expected a path, an array or a PIL image, not {given}")
+    return array, (array.shape[0], array.shape[1])
+
+
+def _checked(shape: Shape) -> Shape:
+    if len(shape) != 2 or not MIN_FRAME_SIDE <= min(shape) <= max(shape) <= MAX_FRAME_SIDE:
+        raise BadSettings(
+            f"a frame has two sides of {MIN_FRAME_SIDE} to {MAX_FRAME_SIDE} pixels, not {shape}"
+        )
+    return int(shape[0]), int(shape[1])
+
+
+def _clipped(box: Box | None, whole: Shape) -> Box:
+    if box is None:
+        return 0, 0, whole[1], whole[0]
+    left, top = max(box[0], 0), max(box[1], 0)
+    right, bottom = min(box[0] + box[2], whole[1]), min(box[1] + box[3], whole[0])
+    if right <= left or bottom <= top:
+        raise BadImage(f"the crop {','.join(map(str, box))} lies outside the {whole[1]}×{whole[0]} image")
+    return left, top, right - left, bottom - top
+
+
+def _fitted_size(height: float, width: float, shape: Shape) -> Shape:
+    zoom = min(shape[0] / height, shape[1] / width)
+    return max(round(height * zoom), 1), max(round(width * zoom), 1)
+
+
+def _resample(pixels: NDArray[np.uint8], size: Shape) -> NDArray[np.uint8]:
+    """A new array of this size that fills the range, and is 2-D if the picture is gray."""
+    if pixels.shape[:2] != size:
+        resized = Image.fromarray(pixels).resize(size[::-1], Image.Resampling.BICUBIC, reducing_gap=2.0)
+        pixels = stretch(np.asarray(resized))
+    if pixels.ndim == 3:
+        green = pixels[..., 1].astype(np.int16)
+        if all(np.abs(pixels[..., channel] - green).max() <= _GRAY_TOLERANCE for channel in (0, 2)):
+            pixels = stretch(pixels[..., 1])
+    return pixels.copy()
