@@ -1,0 +1,1 @@
+"""The `partwise` command: one module a subcommand."""

@@ -1,0 +1,47 @@
+"""The `partwise` command.
+
+Each subcommand is a module beside this one, with `add_parser(subparsers)` and
+`run(args)`, which returns the exit status. Heavy imports belong inside `run`.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from partwise_learner.errors import PartwiseError
+
+from .terminal import printable
+
+COMMANDS: list[str] = [
+    # In the order of --help.
+]
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="partwise", description="Learn what a kind of object is made of from unlabelled images of it."
+    )
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        command = importlib.import_module(f".{name}", __package__)
+        command.add_parser(subparsers)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        status = importlib.import_module(f".{args.command}", __package__).run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (PartwiseError, OSError) as error:
+        print(f"partwise {args.command}: {printable(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,191 @@
+"""The Python client of a Partwise daemon."""
+
+import socket
+from collections.abc import Generator, Iterable
+from os import PathLike
+from typing import Any, Self
+
+import msgspec
+
+from partwise_daemon import protocol, reports
+from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
+from partwise_daemon.reports import Feed, HistoryRow, ModelInfo, Status, Verdict
+from partwise_learner.images.frame import Shape
+from partwise_learner.online import Failure
+
+from .connection import Connection
+from .pipeline import WINDOW, Mode, Pipeline
+from .subscription import SnapshotSubscription, Subscription, VerdictSubscription
+
+
+class Client:
+    """One model in a daemon, with the verbs of `Learner` and `ViewRecognizer`.
+
+    An acknowledged image is on the daemon's disk, and is learned exactly once: after a broken connection
+    the client sends again what was not acknowledged. Use a client from one thread at a time.
+
+    Parameters
+    ----------
+    endpoint : str
+        Where the daemon is.
+    model : str
+        Which model. Learning makes it if need be; any other use of an unknown name raises `NoSuchModel`.
+    key : path, optional
+        This client's file from `partwise keys`.
+    sender : str, optional
+        The name published with this client's verdicts. By default the host's name.
+    patience : float
+        How many seconds to keep trying once a daemon has gone quiet, before `NoDaemon` is raised. A daemon
+        that has never answered gets 3 seconds. With `math.inf`, as a live feeder wants, the client waits
+        for ever: for the first answer too, and for room on a full disk.
+
+    Examples
+    --------
+    >>> with Client() as client:  # doctest: +SKIP
+    ...     client.learn_many(Path("faces").glob("*.png"))
+    ...     parts = client.snapshot().parts
+    """
+
+    def __init__(
+        self,
+        endpoint: str = DEFAULT_ENDPOINT,
+        model: str = DEFAULT_MODEL,
+        *,
+        key: str | PathLike[str] | None = None,
+        sender: str | None = None,
+        patience: float = 120.0,
+    ) -> None:
+        self.model = protocol.check_model_name(model)
+        self._connection = Connection(endpoint, key, patience)
+        self._pipeline = Pipeline(self._connection, model, sender or socket.gethostname())
+
+    def learn_one(self, image: Any, label: str | None = None) -> Any:
+        """Learn an array, path, PIL image, `Frame` or `Points`. Returns the match made before learning."""
+        [match] = self._pipeline.run([(image, label)], Mode(learn=True, strict=True))
+        return match
+
+    def match_one(self, image: Any, masks: bool = False) -> Any:
+        """Match an image without learning it."""
+        [match] = self._pipeline.run([(image, None)], Mode(learn=False, masks=masks, strict=True))
+        return match
+
+    def learn_many(self, images: Iterable[Any]) -> int:
+        """Learn images, or (image, label) pairs, in order, and return how many.
+
+        A bad one raises its error once all before it are learned; none after it is.
+        """
+        return sum(1 for _ in self._pipeline.run(images, Mode(learn=True, strict=True, results=False)))
+
+    def match_many(self, images: Iterable[Any], masks: bool = False) -> list[Any]:
+        """A match, or a `Failure`, for each image."""
+        return list(self.stream(images, learn=False, masks=masks))
+
+    def stream(
+        self,
+        inputs: Iterable[Any],
+        *,
+        learn: bool = True,
+        masks: bool = False,
+        results: bool = True,
+        feed: Feed | None = None,
+        window: int = WINDOW,
+    ) -> Generator[Any | Failure, None, None]:
+        """Send inputs ahead of their replies, and yield a match or a `Failure` for each, in order.
+
+        Parameters
+        ----------
+        inputs : iterable
+            Images or (image, label) pairs. A `Failure` among them is passed through in its place.
+        learn : bool
+            False only matches.
+        masks : bool
+            Whether matches carry their parts' masks, when only matching.
+        results : bool
+            False yields None in place of each match, which is faster.
+        feed : Feed, optional
+            From `open_feed`. `inputs` must then be the source without its first `feed.position` inputs.
+            The daemon records how far it has got, and that it is finished when `inputs` runs out.
+        window : int
+            How many inputs may await their replies. Give 1 for a source that blocks, such as a camera,
+            so that each result comes at once and each frame is fresh.
+        """
+        yield from self._pipeline.run(inputs, Mode(learn, masks, results, feed=feed, window=window))
+        if feed:
+            self._connection.call(protocol.FinishFeed(model=self.model, name=feed.name))
+
+    def open_feed(self, name: str, *, again: bool = False) -> Feed:
+        """Find how far the feed of this name has got, or start it. `again` starts it from the beginning."""
+        self._pipeline.prepare_to_learn()
+        return self._connection.call(protocol.OpenFeed(model=self.model, name=name, again=again), Feed)
+
+    @property
+    def shape(self) -> Shape | None:
+        """The model's frame as (height, width), or None until its first image fixes it."""
+        return self.info().shape
+
+    def info(self) -> ModelInfo:
+        """The model's kind, settings, frame and state."""
+        return self._connection.call(protocol.Describe(model=self.model), ModelInfo)
+
+    def snapshot(self, at: int | None = None) -> Any:
+        """The model now, or the latest kept snapshot at or before image `at`; its `images` says which."""
+        return self._connection.call(protocol.GetSnapshot(model=self.model, at=at), reports.AnySnapshot)
+
+    def history(self) -> list[HistoryRow]:
+        """A row for each kept snapshot and for now: `images`, `converged`, `drifting` and the measures."""
+        return self._connection.call(protocol.GetHistory(model=self.model), list[HistoryRow])
+
+    def subscribe(self) -> Subscription[Any]:
+        """The current snapshot, then the newest one whenever the model has changed."""
+        return SnapshotSubscription(self._connection.twin(), self.model)
+
+    def verdicts(self, *, frames: bool = False) -> Subscription[Verdict]:
+        """Each image's match from now on, whoever sent it; with `frames`, its picture too."""
+        return VerdictSubscription(self._connection.twin(), self.model, frames)
+
+    def create(self, kind: str | None = None, **settings: Any) -> ModelInfo:
+        """Make the model: of "parts" (the default) or "views".
+
+        If it exists, it is left as it is, and a kind or a setting that differs from its own raises `Conflict`.
+        """
+        plain = msgspec.to_builtins(settings, enc_hook=protocol.plain_setting)
+        return self._connection.call(protocol.Create(model=self.model, kind=kind, settings=plain), ModelInfo)
+
+    def freeze(self) -> ModelInfo:
+        """Let the model only match."""
+        return self._connection.call(protocol.Freeze(model=self.model, frozen=True), ModelInfo)
+
+    def unfreeze(self) -> ModelInfo:
+        """Let the model learn again."""
+        return self._connection.call(protocol.Freeze(model=self.model, frozen=False), ModelInfo)
+
+    def export(self) -> bytes:
+        """The model as the bytes of a model file, which `Learner.load` and `from_bytes` read."""
+        return self._connection.call(protocol.Export(model=self.model))
+
+    def import_model(self, data: bytes, *, replace: bool = False) -> ModelInfo:
+        """Store a model file's bytes under this client's model name. Only `replace` overwrites a model."""
+        request = protocol.Import(model=self.model, replace=replace)
+        return self._connection.call(request, ModelInfo, protocol.split_model(data))
+
+    def delete(self, *, confirm: bool = False) -> None:
+        """Delete the model, its history and its feeds, if `confirm`. The default model is emptied."""
+        self._connection.call(protocol.Delete(model=self.model, confirm=confirm))
+
+    def models(self) -> list[ModelInfo]:
+        """Every model in the daemon."""
+        return self.status().models
+
+    def status(self) -> Status:
+        """How the daemon is doing."""
+        return self._connection.call(protocol.GetStatus(), Status)
+
+    def close(self) -> None:
+        """Drop the connection. Subscriptions have their own."""
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
