@@ -1,0 +1,30 @@
+"""The ways in which a caller may hand over many views."""
+
+from collections.abc import Iterable, Iterator, Sized
+from os import PathLike
+from typing import Any
+
+from ..errors import BadInput
+from ..online import Failure
+
+
+def several(images: Iterable[Any]) -> Iterable[Any]:
+    """Refuse a lone path, which would be taken letter by letter."""
+    if isinstance(images, str | bytes | PathLike):
+        raise BadInput("expected several images, not one path; put it in a list")
+    return images
+
+
+def labelled(images: Iterable[Any], labels: Iterable[str] | str | None) -> Iterator[tuple[Any, Any]]:
+    """(image, label) from pairs, or from images with one label each or for all."""
+    if labels is not None and not isinstance(labels, str):
+        labels = list(labels)
+        images = images if isinstance(images, Sized) else list(images)
+        if len(labels) != len(several(images)):  # type: ignore[arg-type]
+            raise BadInput(f"there are {len(images)} images but {len(labels)} labels")
+        images, labels = zip(images, labels, strict=True), None
+    for item in several(images):
+        image, label = item if isinstance(item, tuple) and len(item) == 2 else (item, labels)
+        if isinstance(image, Failure):
+            raise BadInput(image.error)
+        yield image, label

@@ -1,0 +1,97 @@
+"""Frames and point sets as vectors, in which squared distances run from 0 to about 4."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from ..errors import BadInput
+from ..images.frame import Frame
+from . import maps
+from .maps import Vector
+from .points import Points
+
+Form = Literal["images", "ordered points", "unordered points"]
+
+MAX_LABEL_LENGTH = 200
+THUMBNAIL_SIDE = 40
+RETINA_SIDE = 16
+
+_RETINA_REACH = 2.0  # in root-mean-square radii of the points
+_RETINA_BLUR = 0.25
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class View:
+    """A sample made ready for learning or matching."""
+
+    sample: Frame | Points
+    label: str | None
+    form: Form
+    vector: Vector
+
+    def refusal(self, cause: str) -> BadInput:
+        """An error that names this view."""
+        return BadInput(f"{self.sample.source}: {cause}" if self.sample.source else cause)
+
+    def thumbnail(self) -> bytes:
+        """A gray square of `THUMBNAIL_SIDE` pixels."""
+        if isinstance(self.sample, Points):
+            dots = retina(_standard_place(self.sample.xy), THUMBNAIL_SIDE, _RETINA_REACH, 0.1)
+            return (255 * np.minimum(dots, 1)).astype(np.uint8).tobytes()
+        picture = Image.fromarray(self.sample.pixels).convert("L")
+        corner = picture.getpixel((0, 0))
+        square = ImageOps.pad(
+            picture.resize(_thumbnail_size(*picture.size)), (THUMBNAIL_SIDE,) * 2, color=corner
+        )
+        return square.tobytes()
+
+
+def encode(sample: Frame | Points, label: str | None, correspondence: bool) -> View:
+    """Turn a sample into a vector. With `correspondence`, the order of points counts."""
+    if label is not None:
+        label = check_label(label)
+    if isinstance(sample, Frame):
+        return View(sample, label, "images", maps.describe(sample.pixels))
+    if not isinstance(sample, Points):
+        raise BadInput(f"expected a Frame or Points, not {type(sample).__name__}")
+    xy = _standard_place(sample.xy)
+    if correspondence:
+        return View(sample, label, "ordered points", (xy.ravel() / np.sqrt(len(xy))).astype(np.float32))
+    activity = retina(xy, RETINA_SIDE, _RETINA_REACH, _RETINA_BLUR)
+    return View(sample, label, "unordered points", maps.standardise(activity).astype(np.float32))
+
+
+def retina(xy: NDArray[np.float64], side: int, reach: float, blur: float) -> NDArray[np.float64]:
+    """The paper's view without correspondence: a Gaussian of deviation `blur` round each point, summed.
+
+    `xy` is (..., k, 2). The result is (..., side, side), and spans −`reach` to `reach` both ways.
+    """
+    bells = np.exp(-((xy[..., None] - np.linspace(-reach, reach, side)) ** 2) / (2 * blur**2))
+    return np.einsum("...ky,...kx->...yx", bells[..., 1, :], bells[..., 0, :])
+
+
+def check_label(label: object) -> str:
+    """A label as plain text, or `BadInput`."""
+    if not isinstance(label, str):
+        raise BadInput(f"a label is text, not {type(label).__name__}; pass str(label)")
+    if not 0 < len(label) <= MAX_LABEL_LENGTH:
+        raise BadInput(f"a label has 1 to {MAX_LABEL_LENGTH} characters, not {len(label)}")
+    try:
+        return label.encode().decode()
+    except UnicodeEncodeError:
+        raise BadInput(f"the label {label!a} is not valid Unicode") from None
+
+
+def _standard_place(xy: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Centred on the origin, at a root-mean-square radius of 1."""
+    centred = xy - xy.mean(axis=0)
+    centred /= np.abs(centred).max()  # tiny units would underflow when squared
+    return centred / np.sqrt(np.square(centred).sum() / len(xy))
+
+
+def _thumbnail_size(width: int, height: int) -> tuple[int, int]:
+    zoom = THUMBNAIL_SIDE / max(width, height)
+    return max(round(width * zoom), 1), max(round(height * zoom), 1)

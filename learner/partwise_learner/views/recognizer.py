@@ -1,0 +1,232 @@
+"""The online recogniser of 3-D objects."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from ..errors import BadInput
+from ..images import Frame, LazyImage, to_frame
+from ..images.fitting import as_lazy
+from ..model.results import Picture
+from ..online import Failure, OnlineModel
+from ..storage import record_to_array, take_record
+from . import scoring
+from .batches import labelled, several
+from .encoding import THUMBNAIL_SIDE, View, encode
+from .memory import Memory
+from .points import Points, as_points
+from .results import KnownObject, ViewMatch, ViewSnapshot
+from .settings import parse_settings
+from .state import State
+
+_SNAPSHOT_THUMBNAILS = 320
+_STALE_SHARE = 1 / 8  # of the stored views, after which the calibration is made again
+
+
+class ViewRecognizer(OnlineModel):
+    """Tells which object is in view, from any side, or that it knows none like it.
+
+    An object is a few of its views: each labelled view is kept only if it is far from those kept already.
+    Radial basis functions interpolate between the views. A view is an image, or the places of k features
+    as `Points` or a (k, 2) array; one model takes one or the other.
+
+    Parameters
+    ----------
+    method : "rbf" or "nearest"
+        Interpolate between stored views, or score by the nearest one.
+    correspondence : bool
+        Whether points come in the same order in every view. If not, they are blurred onto a retina.
+    threshold : float, optional
+        The least score that names an object. By default the model sets it from its own views.
+    max_labels, max_views : int
+        The most labels, and the most kept views of each.
+    reservoir : int
+        How many of each label's other views are sampled to support the fit.
+    shape : (height, width)
+        The frame into which images are fitted.
+    seed : int
+        Seeds the reservoir.
+
+    Examples
+    --------
+    >>> recognizer = ViewRecognizer()
+    >>> _ = recognizer.learn_one([(0, 0), (4, 0), (4, 1), (0, 1)], "brick")
+    >>> _ = recognizer.learn_one([(0, 0), (1, 2), (0, 3), (-1, 2)], "kite")
+    >>> recognizer.predict_one([(10, 10), (50, 11), (49, 22), (10, 20)])
+    'brick'
+
+    References
+    ----------
+    S. Edelman, "On Learning to Recognize 3-D Objects from Examples", IEEE Trans. PAMI, 1993.
+    """
+
+    kind = "views"
+
+    def __init__(self, **settings: Any) -> None:
+        checked = parse_settings(settings)
+        self._adopt(State(checked), Memory(checked, 0))
+
+    def _adopt(self, state: State, memory: Memory) -> None:
+        self._state, self._memory = state, memory
+        self._owners = {label: owner for owner, label in enumerate(state.labels)}
+        self.settings, self.shape, self.frozen = state.settings, state.settings.shape, state.frozen
+        self.images = sum(shelf.seen for shelf in memory.shelves)
+
+    def learn_one(self, image: Any, label: str | None = None) -> ViewMatch:
+        """Learn a view of the object called `label`. Returns the match made before learning."""
+        if label is None and isinstance(image, LazyImage):
+            label = image.label
+        return self.learn(self.prepare(self._sample(image), label))
+
+    def match_one(self, image: Any) -> ViewMatch:
+        """Match a view without learning it."""
+        return self.match(self.prepare(self._sample(image)))
+
+    def score_one(self, image: Any) -> dict[str, float]:
+        """Every label's score from 0 to 1, best first."""
+        return self.match_one(image).scores
+
+    def predict_one(self, image: Any) -> str | None:
+        """The object's label, or None if it is unknown."""
+        return self.match_one(image).label
+
+    def learn_many(self, images: Iterable[Any], labels: Iterable[str] | str | None = None) -> int:
+        """Learn (image, label) pairs in order, or images with one label each or for all. Returns how many.
+
+        A bad one raises its error once all before it are learned.
+        """
+        before = self.images
+        for image, label in labelled(images, labels):
+            self.learn_one(image, label)
+        return self.images - before
+
+    def match_many(self, images: Iterable[Any]) -> list[ViewMatch | Failure]:
+        """A match, or a `Failure`, for each view."""
+        return [self._try_match(image) for image in several(images)]
+
+    def score_many(self, images: Iterable[Any]) -> list[dict[str, float]]:
+        """`score_one` of each view."""
+        return [self.score_one(image) for image in several(images)]
+
+    def predict_many(self, images: Iterable[Any]) -> list[str | None]:
+        """`predict_one` of each view."""
+        return [self.predict_one(image) for image in several(images)]
+
+    def _try_match(self, image: Any) -> ViewMatch | Failure:
+        try:
+            return image if isinstance(image, Failure) else self.match_one(image)
+        except BadInput as error:
+            return Failure(image.source if isinstance(image, Points) else as_lazy(image).source, str(error))
+
+    def _sample(self, image: Any) -> Frame | Points:
+        return as_points(image) or to_frame(image, self.shape)
+
+    def prepare(self, sample: Frame | Points, label: str | None = None) -> View:
+        return encode(sample, label, self.settings.correspondence)
+
+    def learn(self, prepared: View) -> ViewMatch:
+        label = self._label_to_learn(prepared)
+        match = self.match(prepared)
+        state = self._state
+        if state.form is None:
+            state.form, self._memory = prepared.form, Memory(self.settings, len(prepared.vector))
+        if label not in self._owners:
+            self._owners[label] = len(state.labels)
+            state.labels.append(label)
+        memory, owner = self._memory, self._owners[label]
+
+        writes = memory.writes
+        kept = memory.offer(prepared, owner, state.calibration.spacing)
+        state.stale += memory.writes - writes
+        if state.stale >= _STALE_SHARE * len(memory.owners):
+            state.calibration, state.stale = scoring.calibrate(memory), 0
+        state.trend.record(owner, memory.shelves[owner].seen, match.label == label, kept)
+        self.images += 1
+        return match
+
+    def _label_to_learn(self, view: View) -> str:
+        if self.frozen:
+            raise view.refusal("the model is frozen: it only matches")
+        if view.label is None:
+            raise view.refusal("a views model needs a label with every view that it learns")
+        if view.label not in self._owners and len(self._owners) >= self.settings.max_labels:
+            raise view.refusal(f"no room for {view.label!r}: max_labels is {self.settings.max_labels}")
+        if not view.vector.any():
+            raise view.refusal("the image is blank: there is no object to learn")
+        return view.label
+
+    def match(self, prepared: View, *, masks: bool = False) -> ViewMatch:
+        state, source = self._state, prepared.sample.source
+        if state.form is None:
+            return ViewMatch(source, 0, None, 0.0, {}, self.threshold)
+        self._check_form(prepared)
+        raw = np.zeros(len(state.labels))
+        if prepared.vector.any():
+            near = scoring.neighbourhood(self._memory, prepared.vector)
+            raw = scoring.score(self._memory, near, state.calibration.width)
+        order = np.argsort(-raw, kind="stable")
+        labels, scores = [state.labels[owner] for owner in order.tolist()], raw[order].clip(0, 1).tolist()
+        label = labels[0] if scores[0] >= self.threshold else None
+        by_label = dict(zip(labels, scores, strict=True))
+        return ViewMatch(source, self.images, label, scores[0], by_label, self.threshold)
+
+    def _check_form(self, view: View) -> None:
+        if view.form != self._state.form:
+            raise view.refusal(f"this model has learned {self._state.form}, and cannot take {view.form}")
+        length = self._memory.vectors.shape[1]
+        if len(view.vector) != length:
+            raise view.refusal(
+                f"this model's views have {length // 2} points, not {len(view.vector) // 2}; "
+                "a model made with correspondence=False takes any number"
+            )
+
+    @property
+    def threshold(self) -> float:
+        """The least score that names an object."""
+        fixed = self.settings.threshold
+        return self._state.calibration.threshold if fixed is None else fixed
+
+    def snapshot(self) -> ViewSnapshot:
+        state, memory, trend = self._state, self._memory, self._state.trend
+        each = max(_SNAPSHOT_THUMBNAILS // max(len(state.labels), 1), 1)
+        square = (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+        objects = [
+            KnownObject(
+                label,
+                shelf.seen,
+                len(shelf.kept),
+                [Picture(square, memory.thumbnails[row]) for row in scoring.spread(shelf.kept, each)],
+            )
+            for label, shelf in zip(state.labels, memory.shelves, strict=True)
+        ]
+        return ViewSnapshot(
+            images=self.images,
+            shape=self.shape,
+            objects=objects,
+            status=trend.status,
+            converged=trend.converged,
+            drifting=trend.drifting,
+            match_rate=trend.match_rate,
+            keep_rate=trend.keep_rate,
+            threshold=self.threshold,
+        )
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        state = msgspec.structs.replace(self._state, frozen=bool(self.frozen))
+        return {"state": record_to_array(state), **self._memory.to_arrays()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        state = take_record(arrays, "state", State)
+        memory = Memory.from_arrays(arrays, state.settings, len(state.labels))
+        state.check(memory)
+        recognizer = cls()
+        recognizer._adopt(state, memory)
+        return recognizer
+
+    @classmethod
+    def warm_up(cls) -> None:
+        pictures = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), np.uint8)
+        cls().learn_many(pictures, ["first", "second"])

@@ -1,0 +1,99 @@
+"""Scoring a view against the memory, and setting the Gaussians' width and the threshold from the memory."""
+
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from .distances import Distances, Rows, distances_among, nearest_rows
+from .maps import Vector
+from .memory import Memory
+
+NEIGHBOURS = 24
+
+_RIDGE = 0.01  # keeps the fit well posed when views repeat
+_WIDTHS = (0.1, 1.0)
+_PRIOR_WIDTH = 0.5
+_PRIOR_THRESHOLD = 0.65
+_PRIOR_LABELS = 3  # the priors weigh as much as this many labels beyond the first
+_LEAST_THRESHOLD = 0.4
+_STRANGERS_REFUSED = 0.9
+_MAX_PROBES = 192
+
+
+class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`width` is the squared distance at which a Gaussian falls to 1/e."""
+
+    width: Annotated[float, Meta(ge=_WIDTHS[0], le=_WIDTHS[1])] = _PRIOR_WIDTH
+    threshold: Annotated[float, Meta(ge=0, le=1)] = _PRIOR_THRESHOLD
+
+    @property
+    def spacing(self) -> float:
+        """LEARN-CLF's "large enough", as a squared distance."""
+        return self.width / 5
+
+
+class Neighbourhood(NamedTuple):
+    """The stored views nearest to a query, compared over the first `length` numbers."""
+
+    rows: Rows
+    distances: Distances
+    length: int
+
+
+def gaussian(distances: Distances, width: float) -> Distances:
+    """The paper's G, of squared distances."""
+    return np.exp(-distances / width)
+
+
+def neighbourhood(memory: Memory, vector: Vector, skip: int = -1) -> Neighbourhood:
+    """Find the nearest stored views, other than those of the owner `skip`."""
+    query = memory.comparable(vector)
+    return Neighbourhood(*nearest_rows(memory.vectors, memory.owners, query, skip, NEIGHBOURS), len(query))
+
+
+def score(memory: Memory, near: Neighbourhood, width: float) -> NDArray[np.float64]:
+    """Each label's score: about 1 at its own views, and 0 at other labels' views and far from all.
+
+    Far Gaussians add next to nothing, so the RBF is fitted to the neighbourhood alone. There are then no
+    stored coefficients to go stale, and one small solve serves all labels.
+    """
+    owners, activity = memory.owners[near.rows], gaussian(near.distances, width)
+    if memory.settings.method == "nearest":
+        scores = np.zeros(len(memory.shelves))
+        np.maximum.at(scores, owners, activity)
+        return scores
+    overlaps = gaussian(distances_among(memory.vectors, near.rows, near.length), width)
+    np.fill_diagonal(overlaps, 1 + _RIDGE)
+    return np.bincount(owners, np.linalg.solve(overlaps, activity), len(memory.shelves))
+
+
+def calibrate(memory: Memory) -> Calibration:
+    """Let kept views play strangers, by hiding their own label's views from them.
+
+    The width is a stranger's usual distance from the nearest view, and the threshold turns most strangers
+    away. With few labels there are few strangers, so both lean on priors.
+    """
+    others = len(memory.shelves) - 1
+    if others < 1:
+        return Calibration()
+    # Every label gets the same say, however many views it has.
+    each = max(_MAX_PROBES // len(memory.shelves), 1)
+    probes = [row for shelf in spread(memory.shelves, _MAX_PROBES) for row in spread(shelf.kept, each)]
+    strangers = [neighbourhood(memory, memory.vectors[row], int(memory.owners[row])) for row in probes]
+
+    def with_prior(measured: float, prior: float) -> float:
+        return float(others * measured + _PRIOR_LABELS * prior) / (others + _PRIOR_LABELS)
+
+    usual = float(np.median([near.distances[0] for near in strangers]))
+    width = float(np.clip(with_prior(usual, _PRIOR_WIDTH), *_WIDTHS))
+    high = float(np.quantile([score(memory, near, width).max() for near in strangers], _STRANGERS_REFUSED))
+    return Calibration(width, float(np.clip(with_prior(high, _PRIOR_THRESHOLD), _LEAST_THRESHOLD, 0.9)))
+
+
+def spread(items: list, count: int) -> list:
+    """At most `count` of the items, evenly spaced."""
+    count = min(count, len(items))
+    return [items[index * len(items) // count] for index in range(count)]

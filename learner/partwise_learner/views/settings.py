@@ -1,0 +1,46 @@
+"""The settings of a view recogniser."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from ..errors import BadSettings
+from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
+
+MAX_STORED_VIEWS = 60_000  # a full model still fits a model file
+
+_Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
+
+
+class ViewSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`ViewRecognizer` describes each setting."""
+
+    method: Literal["rbf", "nearest"] = "rbf"
+    correspondence: bool = True
+    threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
+    max_labels: Annotated[int, Meta(ge=1, le=2000)] = 500
+    max_views: Annotated[int, Meta(ge=2, le=256)] = 40
+    reservoir: Annotated[int, Meta(ge=0)] = 24
+    shape: tuple[_Side, _Side] = (112, 112)
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+
+    def __post_init__(self) -> None:
+        if self.max_labels * (self.max_views + self.reservoir) > MAX_STORED_VIEWS:
+            raise ValueError(f"max_labels × (max_views + reservoir) may be at most {MAX_STORED_VIEWS:,}")
+
+
+def parse_settings(given: Mapping[str, Any]) -> ViewSettings:
+    """Check the settings that a user gave, and fill in the rest."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(given, enc_hook=_plain), ViewSettings)
+    except (msgspec.ValidationError, TypeError) as error:
+        raise BadSettings(f"bad setting for a views model: {error}") from None
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"a setting cannot be a {type(value).__name__}")
