@@ -1,7 +1,19 @@
 """Any file or array to one working frame. Nothing here needs Numba."""
 
+from .cropping import Cropper, Cropping
 from .fitting import frame_shape, to_frame, to_picture
 from .frame import Frame, Shape
 from .lazy import Box, ImageLike, LazyImage
 
-__all__ = ["Box", "Frame", "ImageLike", "LazyImage", "Shape", "frame_shape", "to_frame", "to_picture"]
+__all__ = [
+    "Box",
+    "Cropper",
+    "Cropping",
+    "Frame",
+    "ImageLike",
+    "LazyImage",
+    "Shape",
+    "frame_shape",
+    "to_frame",
+    "to_picture",
+]

@@ -1,16 +1,17 @@
 """The one way from an image as the user has it to a working frame."""
 
+import io
 import math
 import os
-from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import BadImage, BadSettings
-from .decoding import decode, to_array
+from .decoding import Spare, open_image, to_array
 from .frame import FRAME_PIXELS, MAX_FRAME_SIDE, MIN_FRAME_SIDE, Frame, Shape
 from .lazy import Box, ImageLike, LazyImage
 from .values import stretch, without_alpha
@@ -57,7 +58,7 @@ def to_frame(
     item = as_lazy(image, source)
 
     def plan(whole: Shape) -> tuple[Box, Shape, Shape]:
-        box = _clipped(item.box, whole)
+        box = clipped(item.box, whole)
         frame = shape or frame_shape((box[3], box[2]))
         return box, frame, _fitted_size(box[3], box[2], frame)
 
@@ -126,10 +127,11 @@ def named_error(source: str | None, error: Exception) -> BadImage:
     return BadImage(f"{source}: {cause}" if source else cause)
 
 
-def _read(item: LazyImage, bgr: bool, spare: Callable[[Shape], float] | None) -> tuple[np.ndarray, Shape]:
+def _read(item: LazyImage, bgr: bool, spare: Spare | None) -> tuple[np.ndarray, Shape]:
     content = item.content() if callable(item.content) else item.content
     if isinstance(content, str | bytes | os.PathLike):
-        array, whole = decode(content, item.page, spare)
+        with io.BytesIO(content) if isinstance(content, bytes) else Path(content).open("rb") as stream:
+            array, whole = open_image(stream).read(0, spare)
         return without_alpha(array), whole
     if isinstance(content, Image.Image):
         array = without_alpha(to_array(content))
@@ -151,7 +153,8 @@ def _checked(shape: Shape) -> Shape:
     return int(shape[0]), int(shape[1])
 
 
-def _clipped(box: Box | None, whole: Shape) -> Box:
+def clipped(box: Box | None, whole: Shape) -> Box:
+    """The part of a box that lies within an image; all of the image for None."""
     if box is None:
         return 0, 0, whole[1], whole[0]
     left, top = max(box[0], 0), max(box[1], 0)

@@ -45,7 +45,7 @@ class Frame:
 
     @property
     def to_source(self) -> tuple[float, float, float, float]:
-        """(zoom_x, zoom_y, x0, y0): column c, row r of `pixels` is the caller's (x0 + zoom_x c, y0 + zoom_y r)."""
+        """(zoom_x, zoom_y, x0, y0): `pixels[r, c]` is the caller's (x0 + zoom_x c, y0 + zoom_y r)."""
         left, top, width, height = self.box
         zoom_x, zoom_y = width / self.pixels.shape[1], height / self.pixels.shape[0]
         return zoom_x, zoom_y, left + (zoom_x - 1) / 2, top + (zoom_y - 1) / 2

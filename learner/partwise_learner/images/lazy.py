@@ -27,15 +27,15 @@ class LazyImage:
         The object shown, for a `ViewRecognizer`.
     box : (x, y, width, height) or None
         The rectangle of the upright picture to use. Results are still in the whole picture's pixels.
-    page : int
-        Which page of a TIFF or frame of a GIF.
+    key : str or None
+        Identifies a stored image for as long as its file is unchanged, so that a feed can resume.
     """
 
     source: str | None
     content: RawImage | Callable[[], RawImage]
     label: str | None = None
     box: Box | None = None
-    page: int = 0
+    key: str | None = None
 
 
 ImageLike: TypeAlias = RawImage | LazyImage | Frame

@@ -1,0 +1,201 @@
+"""`Source`: files, folders, archives, videos and cameras as one stream of images."""
+
+import hashlib
+import itertools
+import os
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from partwise_learner.errors import BadImage, BadSettings
+from partwise_learner.images import Box, Cropper, Cropping, LazyImage, to_picture
+from partwise_learner.images.fitting import printable
+
+from .contents import Entry, contents
+from .following import arrivals
+from .kinds import is_note
+from .live import Cameras, ChangeGate, Tally, is_live
+from .stored import Spool, Stored
+from .video import Clip
+from .walking import is_pattern, list_files
+
+Location = str | os.PathLike[str]
+Item = TypeVar("Item")
+
+
+@dataclass(eq=False)
+class Source:
+    """The images at some locations, as `LazyImage`s for `learn_many` or `match_many`.
+
+    Nothing is decoded until it is used. A file that cannot be read takes its turn like any other, and
+    raises `BadImage` when used.
+
+    Parameters
+    ----------
+    locations : one or a list of
+        Files, folders, patterns, zip and tar archives, .npy stacks, videos, URLs and "camera:0".
+    shuffle : bool
+        Mix stored images by `seed`, since folders are usually sorted by kind. A video's frames, and all
+        pictures when `objects` is set, keep their order.
+    limit : int, optional
+        Stop after this many images, counted after shuffling and cropping.
+    fps : float, optional
+        Take at most this many frames a second from videos and cameras.
+    follow : bool
+        Go on for ever, taking files as they are completed.
+    crop, faces, objects
+        See `Cropping`.
+    label : str, optional
+        The label of every image; or, with `label_from_folder`, the name of the folder that it is in.
+
+    Attributes
+    ----------
+    tally : Tally
+        What was left out so far.
+
+    Examples
+    --------
+    >>> Learner().learn_many(Source("faces/", limit=200))  # doctest: +SKIP
+    200
+    """
+
+    locations: Location | Sequence[Location] = field(repr=False)  # a URL may hold a password
+    _: KW_ONLY
+    shuffle: bool = True
+    seed: int = 0
+    limit: int | None = None
+    fps: float | None = None
+    follow: bool = False
+    crop: Box | None = None
+    faces: bool = False
+    objects: bool = False
+    label: str | None = None
+    label_from_folder: bool = False
+    _shard: tuple[int, int] = field(default=(0, 1), repr=False)
+
+    def __post_init__(self) -> None:
+        given = [self.locations] if isinstance(self.locations, str | os.PathLike) else self.locations
+        names = [os.fspath(location) for location in given]
+        self._streams = [name for name in names if is_live(name)]
+        self._paths = [name for name in names if not is_live(name)]
+        self.cropping = Cropping(self.crop, self.faces, self.objects)
+        self.tally = Tally()
+        self._check()
+
+    @property
+    def live(self) -> bool:
+        """Whether it may wait for images, and may never end."""
+        return self.follow or bool(self._streams)
+
+    @property
+    def total(self) -> int | None:
+        """How many images there are, if that is known without decoding."""
+        if self.live or self.cropping.searches or self._clips:
+            return None
+        return len(self._entries[: self.limit][self._shard[0] :: self._shard[1]])
+
+    @property
+    def treatment(self) -> str:
+        """The options that make one picture into different samples."""
+        return repr((self.crop, self.faces, self.objects, self.label, self.label_from_folder))
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for finite sources that give the same images in the same order, `limit` aside."""
+        keys = [(file.key, getattr(image, "key", None)) for file, image in self._entries]
+        return hashlib.sha256(ascii((self.treatment, self.fps, self._shard, keys)).encode()).hexdigest()
+
+    def shard(self, index: int, count: int) -> "Source":
+        """Share `index` of `count`. It can be sent to another process, and decodes only its own files."""
+        if self.live:
+            raise BadSettings("a live source cannot be split between workers")
+        paths = [path if path.startswith("~") else str(Path(path).absolute()) for path in self._paths]
+        return replace(self, locations=paths, _shard=(index, count))
+
+    def __iter__(self) -> Iterator[LazyImage]:
+        index, count = self._shard
+        entries = self._entries if not self.follow else arrivals(self._paths, self._arranged)
+        # Whole files are dealt out, unless that would change the images or leave a share empty.
+        if count > 1 and self.limit is None and not self.objects and not 0 < self._clips < count:
+            ranked = sorted(enumerate(entries), key=lambda pair: isinstance(pair[1][1], Clip))
+            entries = [entry for _, entry in sorted(ranked[index::count], key=lambda pair: pair[0])]
+            index, count = 0, 1
+        return itertools.islice(self._images(entries), index, self.limit, count)
+
+    def _check(self) -> None:
+        if not self._paths and not self._streams:
+            raise BadSettings("a source needs at least one location")
+        if self.limit is not None and self.limit < 0:
+            raise BadSettings(f"the limit is a number of images, not {self.limit}")
+        if self.fps is not None and not 0 < self.fps < float("inf"):
+            raise BadSettings(f"fps must be above 0, not {self.fps}")
+        if self.label is not None and (self.label_from_folder or not self.label):
+            raise BadSettings("give either a label that is not empty, or labels from folders")
+        if self._streams and (self.follow or self.label_from_folder):
+            raise BadSettings("a camera or a stream has no folder to follow or to take labels from")
+        for path in self._paths if self.follow else ():
+            if not (is_pattern(path) or Path(path).expanduser().exists()):
+                raise BadSettings(f"{printable(path)}: there is no such folder to follow")
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        spool = Spool()
+        entries: list[Entry] = []
+        for location in self._paths:
+            if len(self._paths) == 1 or not is_note(Path(location).name):
+                found = [entry for file in list_files(location) for entry in contents(file, spool)]
+                entries += found or [(Stored(location), Stored(location).failure("no images here"))]
+        return self._arranged(entries)
+
+    @property
+    def _clips(self) -> int:
+        return sum(isinstance(image, Clip) for _, image in self._entries)
+
+    def _arranged(self, items: list[Item]) -> list[Item]:
+        if self.shuffle and not self.objects:
+            random.Random(self.seed).shuffle(items)
+        return items
+
+    def _images(self, entries: Iterable[Entry]) -> Iterator[LazyImage]:
+        stills = Cropper(self.cropping)
+        for file, content in entries:
+            if isinstance(content, Clip):
+                cropper = Cropper(self.cropping)
+                for image in content.images(self.fps):
+                    yield from self._crops(cropper, self._labelled(image, file))
+                yield from cropper.finish()
+            else:
+                yield from self._crops(stills, self._labelled(content, file))
+        yield from stills.finish()
+        if self._streams:
+            yield from self._live_images()
+
+    def _live_images(self) -> Iterator[LazyImage]:
+        croppers = [Cropper(self.cropping) for _ in self._streams]
+        gates = [ChangeGate(self.crop) for _ in self._streams]
+        for stream, image in Cameras(self._streams, self.fps, self.tally):
+            try:
+                picture = to_picture(image)
+            except BadImage:
+                yield image
+                continue
+            # Items are taken once anyway, and one that has come to rest must be seen to keep still.
+            if self.objects or gates[stream].admits(picture):
+                yield from self._crops(croppers[stream], replace(image, content=picture, label=self.label))
+            else:
+                self.tally.unchanged += 1
+        for cropper in croppers:
+            yield from cropper.finish()
+
+    def _crops(self, cropper: Cropper, image: LazyImage) -> list[LazyImage]:
+        crops = cropper.crops(image)
+        self.tally.faceless += self.faces and not crops
+        return crops
+
+    def _labelled(self, image: LazyImage, file: Stored) -> LazyImage:
+        if self.label_from_folder:
+            return replace(image, label=printable(Path(os.path.abspath(file.name)).parent.name))  # noqa: PTH100
+        return image if self.label is None else replace(image, label=self.label)

@@ -1,0 +1,144 @@
+"""Reaching the bytes of files and of archives' members, in any order and from any thread."""
+
+import io
+import os
+import tarfile
+import tempfile
+import threading
+import weakref
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import IO, BinaryIO, NoReturn, Protocol
+
+import numpy as np
+
+from partwise_learner.errors import BadImage
+from partwise_learner.images import LazyImage
+from partwise_learner.images.fitting import named_error, printable
+
+from .kinds import is_clutter
+
+MAX_MEMBER_BYTES = 2**30
+OPEN_FILES = 32  # of each kind; a shuffled source may draw on thousands
+
+
+class Reader(Protocol):
+    def __call__(self, limit: int = ..., /) -> bytes:
+        """All the bytes, or the first `limit`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A file, or a member of an archive, which has `read` in place of a path of its own."""
+
+    name: str
+    key: str | None = None
+    read: Reader | None = None
+
+    @classmethod
+    def on_disk(cls, path: str, status: os.stat_result) -> "Stored":
+        return cls(path, f"{os.path.realpath(path)}|{status.st_size}|{status.st_mtime_ns}")
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.read()) if self.read else Path(self.name).open("rb")
+
+    def image(self) -> LazyImage:
+        return LazyImage(printable(self.name), self.read or self.name, key=self.key)
+
+    def part(self, number: int, content: Callable[[], np.ndarray]) -> LazyImage:
+        """One of the several images that the file holds."""
+        return LazyImage(f"{printable(self.name)}#{number}", content, key=f"{self.key}#{number}")
+
+    def failure(self, error: Exception | str) -> LazyImage:
+        """An image that fails in its turn, so that it is reported and the others go on."""
+        cause = error if isinstance(error, str) else str(named_error(None, error))
+        return LazyImage(printable(self.name), partial(_refuse, cause))
+
+
+class Spool:
+    """A temporary file for what can only be unpacked from the start, so that it can be read shuffled."""
+
+    def __init__(self) -> None:
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def keep(self, data: bytes) -> Reader:
+        """Store bytes, and return the function that fetches them."""
+        with self._lock:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(prefix="partwise-")  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(data)
+        return partial(self._fetch, self._file, offset, len(data))
+
+    def _fetch(self, file: IO[bytes], offset: int, size: int, limit: int = MAX_MEMBER_BYTES) -> bytes:
+        with self._lock:
+            file.seek(offset)
+            return file.read(min(size, limit))
+
+
+def zip_members(archive: Stored) -> Iterator[Stored]:
+    for info in _open_zip(archive).infolist():
+        if not info.is_dir() and (member := _member(archive, info.filename, info.file_size)):
+            yield member if member.read else replace(member, read=partial(_read_zipped, archive, info))
+
+
+def tar_members(archive: Stored, spool: Spool) -> Iterator[Stored]:
+    with tarfile.open(archive.name) as tar:
+        is_plain = isinstance(tar.fileobj, io.BufferedReader)
+        readers: dict[str, Reader] = {}
+        for info in tar:
+            is_file = info.isfile() or (info.islnk() and info.linkname in readers)
+            if not is_file or not (member := _member(archive, info.name, info.size)):
+                continue
+            if member.read:
+                read = member.read
+            elif info.islnk():
+                read = readers[info.linkname]
+            elif is_plain and not info.issparse():
+                read = partial(_read_span, archive.name, info.offset_data, info.size)
+            else:
+                read = spool.keep(tar.extractfile(info).read())  # type: ignore[union-attr]
+            readers[info.name] = read
+            yield replace(member, read=read)
+        # tarfile takes a cut between or within headers for the end, which a whole archive marks with zeros.
+        if tar.fileobj.tell() < tar.offset + tarfile.BLOCKSIZE:
+            raise BadImage("the archive is cut short")
+
+
+def _member(archive: Stored, name: str, size: int) -> Stored | None:
+    """None for clutter. Only a member that is too large has its `read` yet, which refuses."""
+    parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    if any(map(is_clutter, parts)):
+        return None
+    inner = "/".join(parts)
+    refusal = partial(_refuse, f"over the limit of {MAX_MEMBER_BYTES // 2**20} MB for a file in an archive")
+    return Stored(
+        f"{archive.name}/{inner}", f"{archive.key}/{inner}", refusal if size > MAX_MEMBER_BYTES else None
+    )
+
+
+@lru_cache(OPEN_FILES)
+def _open_zip(archive: Stored) -> zipfile.ZipFile:
+    return zipfile.ZipFile(archive.name)
+
+
+def _read_zipped(archive: Stored, info: zipfile.ZipInfo, limit: int = MAX_MEMBER_BYTES) -> bytes:
+    if info.flag_bits & 1:
+        raise BadImage("the archive is encrypted; unpack it first")
+    with _open_zip(archive).open(info) as member:
+        return member.read(min(info.file_size, limit))
+
+
+def _read_span(path: str, offset: int, size: int, limit: int = MAX_MEMBER_BYTES) -> bytes:
+    with Path(path).open("rb") as file:
+        file.seek(offset)
+        return file.read(min(size, limit))
+
+
+def _refuse(cause: str, limit: int = 0) -> NoReturn:
+    raise BadImage(cause)
