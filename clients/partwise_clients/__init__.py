@@ -1,1 +1,5 @@
-"""The client, the feeders, the dashboard and the `partwise` command."""
+"""The client, the feeders, the dashboard and the `partwise` command. Names load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -146,7 +146,7 @@ class Client:
     def create(self, kind: str | None = None, **settings: Any) -> ModelInfo:
         """Make the model: of "parts" (the default) or "views".
 
-        If it exists, it is left as it is, and a kind or a setting that differs from its own raises `Conflict`.
+        If it exists, it is left as it is; a kind or a setting that differs from its own raises `Conflict`.
         """
         plain = msgspec.to_builtins(settings, enc_hook=protocol.plain_setting)
         return self._connection.call(protocol.Create(model=self.model, kind=kind, settings=plain), ModelInfo)

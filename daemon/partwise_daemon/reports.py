@@ -28,6 +28,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
     images: int
     shape: Shape | None
     frozen: bool
+    status: str
     converged: bool
     drifting: bool
     measures: dict[str, int | float]

@@ -16,6 +16,14 @@ from .terminal import printable
 
 COMMANDS: list[str] = [
     # In the order of --help.
+    "serve",
+    "model",
+    "watch",
+    "history",
+    "compare",
+    "models",
+    "status",
+    "keys",
 ]
 
 

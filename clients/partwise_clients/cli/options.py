@@ -16,19 +16,19 @@ if TYPE_CHECKING:
 _SETTING_FLAGS = ("preset", "seed", "starts", "half_life", "shape")
 
 
-def add_client_options(parser: argparse.ArgumentParser, *, model: bool = True) -> None:
-    """Add --connect, --key and --model, for `open_client`."""
+def add_client_options(parser: argparse.ArgumentParser, *, model: bool = True, inherit: bool = False) -> None:
+    """Add --connect, --key and --model, for `open_client`. `inherit` keeps a parent command's values."""
     group = parser.add_argument_group("daemon")
     group.add_argument(
         "--connect",
         metavar="ENDPOINT",
-        default=os.environ.get("PARTWISE_CONNECT", DEFAULT_ENDPOINT),
+        default=argparse.SUPPRESS if inherit else os.environ.get("PARTWISE_CONNECT", DEFAULT_ENDPOINT),
         help=f"where the daemon is (default: $PARTWISE_CONNECT, or {DEFAULT_ENDPOINT})",
     )
     group.add_argument(
         "--key",
         metavar="FILE",
-        default=os.environ.get("PARTWISE_KEY"),
+        default=argparse.SUPPRESS if inherit else os.environ.get("PARTWISE_KEY"),
         help="this client's file from `partwise keys`, if the daemon asks for one (default: $PARTWISE_KEY)",
     )
     if model:
@@ -43,6 +43,12 @@ def open_client(args: argparse.Namespace, **options: Any) -> "Client":
 
     options.setdefault("model", getattr(args, "model", DEFAULT_MODEL))
     return Client(args.connect, key=args.key, **options)
+
+
+def add_kind_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kind", choices=["parts", "views"], help="a part model (the default), or a view recogniser"
+    )
 
 
 def add_settings_options(parser: argparse.ArgumentParser) -> None:
@@ -81,6 +87,13 @@ def read_settings(args: argparse.Namespace) -> dict[str, Any]:
         if given.setdefault(name, value) != value:
             raise BadSettings(f"{name} is given twice, as {given[name]} and as {value}")
     return settings | given
+
+
+def count(text: str) -> int:
+    """An argument type: a whole number, 0 or more."""
+    if not text.isdecimal() or len(text) > 18:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a count, such as 200")
+    return int(text)
 
 
 def _shape(text: str) -> tuple[int, int]:

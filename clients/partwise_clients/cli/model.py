@@ -1,0 +1,91 @@
+"""`partwise model`: show what a model has learned."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING, Any
+
+from .options import add_client_options, count, open_client
+from .terminal import console, print_json, save_figure, table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from rich.table import Table
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "model", help="show what a model has learned", description="Show a model's parts, most salient first."
+    )
+    parser.add_argument("--json", action="store_true", help="print the whole snapshot as JSON")
+    parser.add_argument("--at", type=count, metavar="N", help="the latest kept snapshot at or before image N")
+    parser.add_argument("--plot", metavar="FILE", help="also draw it, as PNG, SVG or PDF")
+    add_client_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with open_client(args) as client:
+        snapshot = client.snapshot(at=args.at)
+    if args.at is not None and args.at != snapshot.images:
+        print(f"The latest snapshot kept by image {args.at} is of image {snapshot.images}.", file=sys.stderr)
+    if args.json:
+        print_json(snapshot)
+    else:
+        print_snapshot(snapshot)
+    if args.plot:
+        save_figure(draw(snapshot), args.plot)
+    return 0
+
+
+def print_snapshot(snapshot: Any, limit: int | None = None) -> None:
+    """Print a summary, and a table of the first `limit` parts, or of a view recogniser's objects."""
+    print(summary(snapshot))
+    contents = contents_table(snapshot, limit)
+    if contents.row_count:
+        console().print(contents)
+
+
+def summary(snapshot: Any) -> str:
+    if not snapshot.images:
+        return "The model is empty: it has learned no images yet."
+    has_parts = hasattr(snapshot, "parts")
+    number, noun = (len(snapshot.parts), "part") if has_parts else (len(snapshot.objects), "object")
+    frame = f", in a frame {snapshot.shape[0]} high and {snapshot.shape[1]} wide" if snapshot.shape else ""
+    return f"{plural(number, noun)} after {plural(snapshot.images, 'image')}{frame}: {snapshot.status}"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def contents_table(snapshot: Any, limit: int | None = None) -> "Table":
+    if not hasattr(snapshot, "parts"):
+        objects = [(known.label, known.seen, known.kept) for known in snapshot.objects[:limit]]
+        return table(["label", "views seen", "views kept"], objects, left=["label"])
+    rows = [
+        (
+            part.id,
+            part.scale,
+            f"{part.x:.1f}",
+            f"{part.y:.1f}",
+            f"{2 * part.ellipse.major:.1f}",
+            f"{2 * part.ellipse.minor:.1f}",
+            round(part.ellipse.angle),
+            f"{part.frequency:.0%}",
+            f"{part.salience:.2f}",
+            "-" if part.parent is None else part.parent,
+        )
+        for part in snapshot.parts[:limit]
+    ]
+    return table(
+        ["id", "scale", "x", "y", "length", "width", "angle", "frequency", "salience", "parent"], rows
+    )
+
+
+def draw(snapshot: Any) -> "Figure":
+    if hasattr(snapshot, "parts"):
+        from partwise_learner.figures.parts import draw_snapshot
+
+        return draw_snapshot(snapshot)
+    from partwise_learner.figures.views import draw_view_snapshot
+
+    return draw_view_snapshot(snapshot)

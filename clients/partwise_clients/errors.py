@@ -1,0 +1,14 @@
+"""The errors that a client raises, beside the learner's."""
+
+from partwise_daemon.errors import Conflict, Frozen, NoSuchModel, StorageError
+from partwise_learner.errors import PartwiseError
+
+__all__ = ["AccessDenied", "Conflict", "Frozen", "NoDaemon", "NoSuchModel", "StorageError"]
+
+
+class NoDaemon(PartwiseError, ConnectionError):
+    """No daemon answers. Images that were sent but not acknowledged may or may not have been learned."""
+
+
+class AccessDenied(PartwiseError, PermissionError):
+    """The daemon does not accept this client's key, or its lack of one."""

@@ -1,0 +1,16 @@
+"""What the daemon accepts. docs/daemon.md lists these."""
+
+MAX_HEADER_BYTES = 64 * 2**10
+MAX_PART_BYTES = 4 * 2**20  # one part of a message; the largest frame has 3 MB
+MAX_SOURCE_SIDE = 2**20
+MAX_NAME_LENGTH = 64  # of a model or a key
+MAX_TEXT_LENGTH = 4096  # of a source, label, sender or feed name
+
+MAX_MODELS = 256
+MAX_FEEDS = 100_000
+MAX_CLIENTS = 100_000
+CLIENT_IDLE_SECONDS = 30 * 86_400
+
+WINDOW = 64  # requests that a client may have in flight
+MAX_QUEUED_BYTES = 256 * 2**20
+MAX_UNREAD_BYTES = 16 * 2**20  # of large replies, to one peer

@@ -1,0 +1,203 @@
+"""The daemon: its sockets, its start and stop, and the loop between them."""
+
+import contextlib
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self
+
+import platformdirs
+import zmq
+
+from partwise_learner.images import Frame, ImageLike, Shape, to_frame
+from partwise_learner.online import model_class
+
+from . import protocol
+from .access import Guard
+from .activity import Activity
+from .database import Database
+from .defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
+from .endpoints import Endpoint
+from .errors import Frozen, WrongShape
+from .limits import MAX_PART_BYTES, WINDOW
+from .local import LocalCalls
+from .publisher import Publisher
+from .recovery import replay, verify_journal
+from .registry import Registry
+from .reports import ModelInfo, Status
+from .router import Router
+from .samples import as_text, pack_sample
+from .service import Service
+from .sockets import keep_alive, readable
+from .upkeep import TICK, Upkeep
+from .writer import Writer
+
+log = logging.getLogger(__name__)
+
+_RECEIVE_AT_ONCE = 256  # so that a flood of requests cannot starve the writer
+
+
+def default_state() -> Path:
+    return platformdirs.user_data_path("partwise")
+
+
+class Daemon:
+    """Serves the models in a state folder.
+
+    Making one takes the folder and the endpoint, warms up and recovers; `run` then serves until `stop`.
+    `stop`, `submit`, `shape`, `info` and `status` may be called from any thread.
+
+    Parameters
+    ----------
+    state : path, optional
+        By default, `partwise` in the user's data folder.
+    bind : str
+        Where to listen. A port of `*` takes a free one; `endpoint` then says which.
+    keys : path, optional
+        A folder made by `partwise keys`. Required unless only this machine can reach `bind`.
+    publish_port : int, optional
+        The port of the published stream; by default a free one.
+
+    Examples
+    --------
+    >>> with Daemon("state", "tcp://127.0.0.1:*") as daemon:  # doctest: +SKIP
+    ...     print(daemon.endpoint)
+    ...     daemon.run()
+    """
+
+    def __init__(
+        self,
+        state: str | os.PathLike[str] | None = None,
+        bind: str = DEFAULT_ENDPOINT,
+        *,
+        keys: str | os.PathLike[str] | None = None,
+        publish_port: int | None = None,
+    ) -> None:
+        self.state = Path(state).expanduser() if state else default_state()
+        self._stopping = False
+        with contextlib.ExitStack() as stack:
+            context = stack.enter_context(zmq.Context())
+            endpoint = Endpoint.parse(bind)
+            guard = stack.enter_context(contextlib.closing(Guard(context, endpoint, keys)))
+            database = stack.enter_context(contextlib.closing(Database(self.state)))
+
+            requests = stack.enter_context(_listener(context, zmq.ROUTER, guard))
+            requests.router_mandatory = True
+            requests.maxmsgsize = MAX_PART_BYTES + 1024  # room for CURVE's overhead
+            endpoint = endpoint.bind(requests)
+            stream = stack.enter_context(_listener(context, zmq.XPUB, guard))
+            stream.xpub_verbose = True
+            stream.maxmsgsize = 1024
+            publish_port = endpoint.stream(publish_port).bind(stream).port
+            self.endpoint = str(endpoint)
+
+            self.registry = registry = _recover(database)
+            activity = Activity()
+            pool = stack.enter_context(ThreadPoolExecutor(_preparers(), "prepare"))
+            self._local = stack.enter_context(contextlib.closing(LocalCalls(activity.rejected)))
+            self._router = Router(requests, activity.rejected)
+            self._publisher = Publisher(stream, registry)
+            self._writer = Writer(registry, self._publisher, activity, pool)
+            self._service = Service(registry, self._writer, activity, publish_port)
+            self._upkeep = Upkeep(registry, self._publisher, activity)
+            self._upkeep.save_all()
+            self.close = stack.pop_all().close
+
+    def run(self) -> None:
+        """Serve until `stop`, then learn what is committed and checkpoint."""
+        poller = zmq.Poller()
+        for source in (self._router.socket, self._publisher.socket, self._local.fileno()):
+            poller.register(source, zmq.POLLIN)
+        try:
+            while not self._stopping:
+                if not self._writer.waiting and not self._local.calls:
+                    ready = dict(poller.poll(round(1000 * (TICK if self._publisher.active else 1))))
+                    if self._local.fileno() in ready:
+                        self._local.woken()
+                self._receive()
+                self._writer.step()
+                self._upkeep.run()
+            self._writer.drain()
+            self._publisher.publish_snapshots(0.0)
+        finally:
+            self._local.close()
+        saved = self._upkeep.save_all()
+        log.info("stopped; %s", "every model is saved" if saved else "the journal holds the latest images")
+
+    def stop(self) -> None:
+        """Make `run` return. Safe in a signal handler."""
+        self._stopping = True
+        self._local.wake()
+
+    def submit(self, model: str, image: ImageLike, sender: str = "") -> Any:
+        """Learn an image, or match it if the model is frozen, and return the match. Blocks until then.
+
+        Raises `BadInput` for an unusable image, and another `PartwiseError` if the daemon cannot take it.
+        Having no sequence number, the image is outside the promise of no duplicates.
+        """
+        while True:
+            info = self.info(model)
+            try:
+                return self._submit_frame(info, to_frame(image, info.shape), as_text(sender))
+            except (WrongShape, Frozen):
+                continue  # another client changed the model meanwhile
+
+    def shape(self, model: str = DEFAULT_MODEL) -> Shape | None:
+        """The model's frame, or None until its first image fixes it."""
+        return self.info(model).shape
+
+    def info(self, model: str = DEFAULT_MODEL) -> ModelInfo:
+        return self._local.call(None, protocol.Describe(model=model))
+
+    def status(self) -> Status:
+        return self._local.call(None, protocol.GetStatus())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _submit_frame(self, model: ModelInfo, frame: Frame, sender: str) -> Any:
+        layout, data = pack_sample(frame)
+        request_type = protocol.Match if model.frozen else protocol.Learn
+        return self._local.call(sender, request_type(model=model.name, sample=layout, sender=sender), data)
+
+    def _receive(self) -> None:
+        for _ in range(len(self._local.calls)):
+            self._service.handle(self._local.calls.popleft())
+        for _ in range(_RECEIVE_AT_ONCE):
+            if not readable(self._router.socket):
+                break
+            if call := self._router.receive():
+                self._service.handle(call)
+        if readable(self._publisher.socket):
+            self._publisher.read_subscription()
+
+
+def _listener(context: zmq.Context, socket_type: int, guard: Guard) -> zmq.Socket:
+    socket = context.socket(socket_type)
+    socket.linger = 500
+    socket.rcvhwm = WINDOW // 4
+    socket.sndhwm = 4 * WINDOW
+    keep_alive(socket)
+    guard.protect(socket)
+    return socket
+
+
+def _recover(database: Database) -> Registry:
+    registry = Registry(database)
+    verify_journal(registry)
+    database.start_writing()
+    log.info("loading the kernels; the first start compiles them, which takes about a minute")
+    for kind in ("parts", "views"):
+        model_class(kind).warm_up()
+    replay(registry)
+    registry.create(DEFAULT_MODEL, None, {})
+    return registry
+
+
+def _preparers() -> int:
+    """One core is the writer's. Beyond a few threads, the writer is the limit."""
+    return max(1, min((os.cpu_count() or 1) - 1, 4))

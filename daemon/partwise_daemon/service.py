@@ -1,0 +1,98 @@
+"""What each request does."""
+
+import logging
+import time
+from importlib.metadata import version
+
+from partwise_learner.errors import PartwiseError
+
+from . import ledger, protocol
+from .activity import Activity
+from .errors import BadRequest, InternalError
+from .inbox import Call, Outcome
+from .registry import Registry
+from .reports import Hello, Status
+from .writer import Writer
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    """Images queue for the writer. All else is answered at once, so a query never waits behind a feeder."""
+
+    def __init__(
+        self, registry: Registry, writer: Writer, activity: Activity, publish_port: int | None
+    ) -> None:
+        self._registry = registry
+        self._writer = writer
+        self._activity = activity
+        self._hello = Hello(version("partwise"), publish_port)
+
+    def handle(self, call: Call) -> None:
+        request = call.request
+        if isinstance(request, _CHANGES):
+            self._writer.drain()
+        outcome: Outcome
+        try:
+            if isinstance(request, protocol.Learn | protocol.Match):
+                self._writer.inbox.put(call)
+                return
+            outcome = self._perform(request, call.data)
+        except PartwiseError as error:
+            outcome = error
+        except Exception as fault:
+            log.exception("a request failed")
+            outcome = InternalError(f"the request failed: {type(fault).__name__}: {fault}")
+        call.answer(outcome, False)
+
+    def _perform(self, request: protocol.Request, data: bytes) -> Outcome:
+        registry = self._registry
+        match request:
+            case protocol.GetSnapshot(model=name, at=at):
+                return registry[name].snapshot_at(at)
+            case protocol.Describe(model=name):
+                return registry[name].info()
+            case protocol.GetHistory(model=name):
+                return registry[name].history_rows()
+            case protocol.Export(model=name):
+                return registry[name].model.to_bytes()
+            case protocol.Greet():
+                return self._hello
+            case protocol.GetStatus():
+                return self._status()
+            case protocol.Create(model=name, kind=kind, settings=settings):
+                return registry.create(name, kind, settings).info()
+            case protocol.Freeze(model=name, frozen=frozen):
+                return registry.freeze(name, frozen).info()
+            case protocol.Import(model=name, replace=replace):
+                return registry.import_model(name, data, replace).info()
+            case protocol.Delete(model=name, confirm=confirm):
+                registry.delete(name, confirm)
+                return None
+            case protocol.OpenFeed(model=name, name=feed, again=again):
+                return ledger.open_feed(registry.database, registry[name].name, feed, again)
+            case protocol.FinishFeed(model=name, name=feed):
+                ledger.finish_feed(registry.database, registry[name].name, feed)
+                return None
+        raise BadRequest(f"unknown request {type(request).__name__}")
+
+    def _status(self) -> Status:
+        activity, registry = self._activity, self._registry
+        return Status(
+            version=self._hello.version,
+            uptime=time.monotonic() - activity.started,
+            rate=activity.rate,
+            queued=self._writer.waiting,
+            queued_bytes=self._writer.inbox.bytes,
+            journalled=sum(len(hosted.backlog) for hosted in registry),
+            disk_bytes=registry.database.size(),
+            storage_error=activity.storage_error,
+            rejections=dict(activity.rejections),
+            latency=activity.latency,
+            set_aside=registry.journal.all_set_aside(),
+            models=sorted((hosted.info() for hosted in registry), key=lambda model: model.name),
+        )
+
+
+# These come after every image that has been committed.
+_CHANGES = (protocol.Create, protocol.Freeze, protocol.Import, protocol.Delete)
