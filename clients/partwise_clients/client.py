@@ -12,6 +12,7 @@ from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from partwise_daemon.reports import Feed, HistoryRow, ModelInfo, Status, Verdict
 from partwise_learner.images.frame import Shape
 from partwise_learner.online import Failure
+from partwise_learner.views.batches import labelled, several
 
 from .connection import Connection
 from .pipeline import WINDOW, Mode, Pipeline
@@ -69,12 +70,13 @@ class Client:
         [match] = self._pipeline.run([(image, None)], Mode(learn=False, masks=masks, strict=True))
         return match
 
-    def learn_many(self, images: Iterable[Any]) -> int:
-        """Learn images, or (image, label) pairs, in order, and return how many.
+    def learn_many(self, images: Iterable[Any], labels: Iterable[str] | str | None = None) -> int:
+        """Learn images in order, and return how many. Views come as (image, label) pairs, or with `labels`.
 
         A bad one raises its error once all before it are learned; none after it is.
         """
-        return sum(1 for _ in self._pipeline.run(images, Mode(learn=True, strict=True, results=False)))
+        mode = Mode(learn=True, strict=True, results=False)
+        return sum(1 for _ in self._pipeline.run(labelled(images, labels), mode))
 
     def match_many(self, images: Iterable[Any], masks: bool = False) -> list[Any]:
         """A match, or a `Failure`, for each image."""
@@ -109,7 +111,7 @@ class Client:
             How many inputs may await their replies. Give 1 for a source that blocks, such as a camera,
             so that each result comes at once and each frame is fresh.
         """
-        yield from self._pipeline.run(inputs, Mode(learn, masks, results, feed=feed, window=window))
+        yield from self._pipeline.run(several(inputs), Mode(learn, masks, results, feed=feed, window=window))
         if feed:
             self._connection.call(protocol.FinishFeed(model=self.model, name=feed.name))
 
@@ -149,7 +151,7 @@ class Client:
         If it exists, it is left as it is; a kind or a setting that differs from its own raises `Conflict`.
         """
         plain = msgspec.to_builtins(settings, enc_hook=protocol.plain_setting)
-        return self._connection.call(protocol.Create(model=self.model, kind=kind, settings=plain), ModelInfo)
+        return self._change(protocol.Create(model=self.model, kind=kind, settings=plain), ModelInfo)
 
     def freeze(self) -> ModelInfo:
         """Let the model only match."""
@@ -166,11 +168,11 @@ class Client:
     def import_model(self, data: bytes, *, replace: bool = False) -> ModelInfo:
         """Store a model file's bytes under this client's model name. Only `replace` overwrites a model."""
         request = protocol.Import(model=self.model, replace=replace)
-        return self._connection.call(request, ModelInfo, protocol.split_model(data))
+        return self._change(request, ModelInfo, protocol.split_model(data))
 
     def delete(self, *, confirm: bool = False) -> None:
         """Delete the model, its history and its feeds, if `confirm`. The default model is emptied."""
-        self._connection.call(protocol.Delete(model=self.model, confirm=confirm))
+        self._change(protocol.Delete(model=self.model, confirm=confirm))
 
     def models(self) -> list[ModelInfo]:
         """Every model in the daemon."""
@@ -189,3 +191,7 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _change(self, request: protocol.Request, *more: Any) -> Any:
+        self._pipeline.info = None
+        return self._connection.call(request, *more)

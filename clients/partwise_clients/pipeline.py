@@ -14,7 +14,7 @@ from partwise_daemon.limits import MAX_PART_BYTES, MAX_TEXT_LENGTH, WINDOW
 from partwise_daemon.reports import AnyMatch, Feed, ModelInfo
 from partwise_daemon.samples import Sample, as_text, pack_sample
 from partwise_learner.errors import BadInput
-from partwise_learner.images import Frame, LazyImage, to_frame
+from partwise_learner.images import Frame, LazyImage, Shape, to_frame
 from partwise_learner.images.fitting import as_lazy
 from partwise_learner.online import Failure
 from partwise_learner.views.points import Points, as_points
@@ -50,7 +50,7 @@ class _Slot:
 
     position: int
     source: str | None = None
-    image: Any = None  # kept only while the model's shape may yet be fixed by another client
+    image: Any = None  # kept, and sent alone, while the model's shape is in doubt
     label: str | None = None
     sample: Sample | None = None
     size: int = 0
@@ -68,6 +68,10 @@ class Pipeline:
         self.sender = as_text(sender)
         self.info: ModelInfo | None = None
         self._idle_session: _Session | None = None
+
+    @property
+    def shape(self) -> Shape | None:
+        return self.info.shape if self.info else None
 
     def refresh(self) -> ModelInfo:
         self.info = self.connection.call(protocol.Describe(model=self.model), ModelInfo)
@@ -90,8 +94,10 @@ class Pipeline:
         run = _Run(self, mode, session)
         try:
             yield from run.results(inputs)
-        finally:
+        except BaseException:
             run.abandon()
+            self.info = None
+            raise
         self._idle_session = run.session
 
 
@@ -103,6 +109,7 @@ class _Run:
         self._mode = mode
         self._slots: deque[_Slot] = deque()
         self._bytes = 0
+        self._shape_confirmed = False
 
     def results(self, inputs: Iterable[Any]) -> Generator[Any, None, None]:
         mode, slots = self._mode, self._slots
@@ -151,7 +158,7 @@ class _Run:
             points = as_points(image) if info.kind == "views" or isinstance(image, Points) else None
             slot.sample = points or to_frame(image, info.shape)
             slot.source = slot.sample.source
-            if info.shape is None and isinstance(slot.sample, Frame):
+            if isinstance(slot.sample, Frame) and not (info.shape and self._shape_confirmed):
                 slot.image = image
             self._send(slot)
         except BadInput as error:
@@ -181,6 +188,7 @@ class _Run:
                 sender=sender,
                 serial=(self.session.name, slot.number),
                 chained=mode.strict and slot is not self._slots[0],
+                fitted=self._pipeline.shape is not None,
                 feed=(mode.feed.name, slot.position) if mode.feed else None,
                 result=mode.results,
             )
@@ -198,8 +206,10 @@ class _Run:
             if self._mode.strict:
                 raise slot.error
             return Failure(slot.source, str(slot.error))
-        if slot.image is not None and self._mode.learn:
-            self._pipeline.refresh()
+        if slot.image is not None:
+            self._shape_confirmed = True
+            if self._mode.learn and not self._pipeline.shape:
+                self._pipeline.refresh()
         return decode(slot.ticket.body, AnyMatch) if slot.ticket and self._mode.results else None
 
     def _settle(self, slot: _Slot, ticket: Ticket) -> bool:

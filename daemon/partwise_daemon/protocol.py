@@ -39,7 +39,8 @@ class Learn(ModelRequest, kw_only=True, tag="learn"):
     label: Text | None = None
     sender: Text = ""
     serial: tuple[Name, Ordinal] | None = None  # (client, sequence number)
-    chained: bool = False
+    chained: bool = False  # refused if the number before it was
+    fitted: bool = False  # the frame's shape is one that the daemon gave
     feed: tuple[Text, Ordinal] | None = None  # (name, position after this input)
     result: bool = True
 

@@ -84,10 +84,12 @@ class Daemon:
 
             requests = stack.enter_context(_listener(context, zmq.ROUTER, guard))
             requests.router_mandatory = True
+            requests.sndhwm = 8 * WINDOW
             requests.maxmsgsize = MAX_PART_BYTES + 1024  # room for CURVE's overhead
             endpoint = endpoint.bind(requests)
             stream = stack.enter_context(_listener(context, zmq.XPUB, guard))
             stream.xpub_verbose = True
+            stream.sndhwm = 256
             stream.maxmsgsize = 1024
             publish_port = endpoint.stream(publish_port).bind(stream).port
             self.endpoint = str(endpoint)
@@ -161,8 +163,12 @@ class Daemon:
 
     def _submit_frame(self, model: ModelInfo, frame: Frame, sender: str) -> Any:
         layout, data = pack_sample(frame)
-        request_type = protocol.Match if model.frozen else protocol.Learn
-        return self._local.call(sender, request_type(model=model.name, sample=layout, sender=sender), data)
+        request: protocol.Request
+        if model.frozen:
+            request = protocol.Match(model=model.name, sample=layout, sender=sender)
+        else:
+            request = protocol.Learn(model=model.name, sample=layout, sender=sender, fitted=bool(model.shape))
+        return self._local.call(sender, request, data)
 
     def _receive(self) -> None:
         for _ in range(len(self._local.calls)):
@@ -180,7 +186,6 @@ def _listener(context: zmq.Context, socket_type: int, guard: Guard) -> zmq.Socke
     socket = context.socket(socket_type)
     socket.linger = 500
     socket.rcvhwm = WINDOW // 4
-    socket.sndhwm = 4 * WINDOW
     keep_alive(socket)
     guard.protect(socket)
     return socket

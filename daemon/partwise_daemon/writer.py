@@ -197,6 +197,8 @@ class Writer:
 def _fitting_sample(request: Learn | Match, data: bytes, hosted: HostedModel) -> Sample:
     sample = unpack_sample(request.sample, data)
     shape = hosted.model.shape
-    if isinstance(sample, Frame) and shape and sample.shape != shape:
+    # A model that was emptied meanwhile must take its shape from the picture, not from its predecessor.
+    must_fit = shape or (isinstance(request, Learn) and request.fitted)
+    if isinstance(sample, Frame) and must_fit and sample.shape != shape:
         raise WrongShape(f"the model {hosted.name!r} has a frame of shape {shape}, not {sample.shape}")
     return sample
