@@ -5,102 +5,126 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-_CONTRAST = 16.0  # the least difference from the background, in 8-bit levels, that can be an item
+_CONTRAST = 11.0  # the least step in brightness, in 8-bit levels, that can be an item's outline
+_NOISE_FACTOR = 3.0  # or this many times the usual change, in a noisy picture
+_GAP = 7  # pixels of an outline that may be missing
 _SMALLEST_ITEM = 0.002  # as a share of the picture
 _ADAPTATION = 0.05  # how far the empty background moves toward each picture
-_PATIENCE = 150  # pictures after which something that has not left is part of the scene
-_SQUARE = np.ones((3, 3), bool)
+_PATIENCE = 900  # pictures after which something that has not left is part of the scene
+
+Extent = tuple[slice, slice]
 
 
 class Blob(NamedTuple):
-    """An item that is wholly in view: its centre and size."""
+    """An item that is wholly in view: its centre, its size, and whether its outline is crisp all round."""
 
     x: float
     y: float
     width: float
     height: float
+    crisp: bool
 
 
 class Background:
-    """A running picture of the empty scene, which starts as the first picture.
+    """The edges of the empty scene, starting from those of the first picture.
 
-    What differs from it has either come or gone. The two are told apart by the outline of the difference,
-    which is an edge of the new picture for an item, an edge of the background for the place that an item
-    has left, and no edge at all for a shadow.
+    An item is a patch of new edges. Comparing edges, not brightness, makes soft shadows and changes of
+    exposure invisible, and an item that was in the first picture leaves no false one behind when it goes.
+
+    Attributes
+    ----------
+    covered : (h, w) bool
+        Where something stood before the scene in the latest picture.
     """
 
     def __init__(self, picture: np.ndarray) -> None:
-        self.scene = picture.copy()
+        self._scene = _gradients(picture)
         self.covered = np.zeros(picture.shape[1:], bool)
         self._covered_for = np.zeros(picture.shape[1:], np.int32)
 
     def separate(self, picture: np.ndarray) -> list[Blob]:
         """Learn from a (channels, h, w) float picture, and return the whole items in it."""
-        self._follow_exposure(picture)
-        change = picture - self.scene
-        difference = np.abs(change).max(axis=0)
-        contrast = max(_CONTRAST, 4 * float(np.median(difference[::3, ::3])))
-        # Closing joins the pieces of an item that is partly as bright as the background.
-        changed = ndimage.minimum_filter(ndimage.maximum_filter(difference > contrast, 5), 5)
-        labels, _ = ndimage.label(ndimage.binary_fill_holes(changed), _SQUARE)
-        self.covered = np.zeros_like(changed)
-        blobs = []
+        gradients = _gradients(picture)
+        change = gradients - self._scene
+        now, before = (_grow(np.abs(edges).max(axis=0), 3) for edges in (gradients, self._scene))
+        steps = np.abs(change).max(axis=0)
+        contrast = max(_CONTRAST, _NOISE_FACTOR * float(np.median(steps[::3, ::3])))
+        # An edge that both pictures have changes a little with the light, or when the camera shakes.
+        steps -= 0.6 * np.minimum(now, before)
+        is_new = now > before / 2
+        came, went = steps * (is_new & (steps > contrast)), steps * (~is_new & (steps > contrast))
+        rate = np.where(_grow(went > 0, 3), np.float32(1), np.float32(_ADAPTATION))
+
+        labels, _ = ndimage.label(_solid(came > 0), np.ones((3, 3)))
+        self.covered = np.zeros(labels.shape, bool)
+        extents, items = [], []
         for label, extent in enumerate(ndimage.find_objects(labels), 1):
-            rows, columns = (slice(max(span.start - 3, 0), span.stop + 3) for span in extent)
-            mask = labels[rows, columns] == label
-            if mask.sum() < _SMALLEST_ITEM * labels.size:
+            near = tuple(slice(max(span.start - 4, 0), span.stop + 4) for span in extent)
+            mask = labels[near] == label
+            if mask.sum() < _SMALLEST_ITEM * labels.size or (came[near] * mask).max() < 2 * contrast:
                 continue
-            now, before = picture[:, rows, columns], self.scene[:, rows, columns]
-            came, went = _outline_votes(mask, now, before, contrast)
-            if came < 0.1 or came < went / 4:
-                near = ndimage.maximum_filter(mask, 5)
-                before[:, near] = now[:, near]
+            rim = _grow(mask, 7) & ~ndimage.minimum_filter(mask, 5)
+            gained, lost = np.square(came[near][rim]).sum(), np.square(went[near][rim]).sum()
+            # Texture that an item has uncovered is new too, but the outline round it has been lost.
+            if lost > 2 * gained or np.median(self._covered_for[near][mask]) > _PATIENCE:
+                rate[near] = 1
                 continue
-            self.covered[rows, columns] |= mask
-            # The item's extent is that of its sharp changes, which leaves out its soft shadow.
-            sharp = mask & (_edges(change[:, rows, columns]) > contrast)
-            if went < came / 3 and (blob := _whole_blob(sharp, rows.start, columns.start, labels.shape)):
-                blobs.append(blob)
-        self._adapt(picture)
-        return blobs
+            self.covered[extent] = True
+            extents.append(extent)
+            if lost < gained / 4 and (body := _body(labels[extent] == label, extent)):
+                outline = mask & ~ndimage.minimum_filter(mask, 3)
+                crisp = np.mean(_grow(came[near], 3)[outline] > 2 * contrast) > 0.9
+                items.append((body, extent, bool(crisp)))
 
-    def _follow_exposure(self, picture: np.ndarray) -> None:
-        empty = ~self.covered[::4, ::4]
-        if empty.any():
-            ratios = (picture[:, ::4, ::4][:, empty] + 8) / (self.scene[:, ::4, ::4][:, empty] + 8)
-            self.scene = (self.scene + 8) * np.median(ratios, axis=1)[:, None, None] - 8
-
-    def _adapt(self, picture: np.ndarray) -> None:
         self._covered_for = (self._covered_for + 1) * self.covered
-        rate = np.where(ndimage.maximum_filter(self.covered, 5), np.float32(0), np.float32(_ADAPTATION))
-        rate[self._covered_for > _PATIENCE] = 1
-        self.scene += rate * (picture - self.scene)
+        self._scene += change * (rate * ~_grow(self.covered, 3))
+        return [
+            _blob(body, crisp)
+            for body, own, crisp in items
+            if _is_clear_of_border(body, labels.shape)
+            and not any(_holds(other, body) for other in extents if other is not own)
+        ]
 
 
-def _edges(picture: np.ndarray) -> np.ndarray:
-    """The largest step across each pixel, in any channel."""
+def _gradients(picture: np.ndarray) -> np.ndarray:
+    """The step across each pixel, for each channel and both directions."""
     padded = np.pad(picture, ((0, 0), (1, 1), (1, 1)), mode="edge")
-    across = np.abs(padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2])
-    return np.maximum(across, np.abs(padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1])).max(axis=0)
+    across = padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
+    return np.concatenate([across, padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]])
 
 
-def _outline_votes(
-    mask: np.ndarray, now: np.ndarray, before: np.ndarray, contrast: float
-) -> tuple[float, float]:
-    """The shares of a mask's outline along which an edge has appeared, and has vanished."""
-    outline = mask & ~ndimage.minimum_filter(mask, 3)
-    if not outline.any():
-        return 0.0, 0.0
-    gained = (ndimage.maximum_filter(_edges(now), 3) - ndimage.maximum_filter(_edges(before), 3))[outline]
-    return float(np.mean(gained > contrast / 2)), float(np.mean(gained < -contrast / 2))
+def _grow(values: np.ndarray, size: int) -> np.ndarray:
+    return ndimage.maximum_filter(values, size)
 
 
-def _whole_blob(mask: np.ndarray, top: int, left: int, shape: tuple[int, ...]) -> Blob | None:
-    rows, columns = np.nonzero(mask)
-    if rows.size == 0:
+def _solid(mask: np.ndarray) -> np.ndarray:
+    """The mask with its gaps closed and its holes filled."""
+    closed = ndimage.minimum_filter(_grow(np.pad(mask, _GAP), _GAP), _GAP)
+    spaces, _ = ndimage.label(~closed)
+    return (spaces != spaces[0, 0])[_GAP:-_GAP, _GAP:-_GAP]
+
+
+def _body(mask: np.ndarray, extent: Extent) -> Extent | None:
+    """A patch's extent without thin tails, such as a shadow's edge. None if it is mostly lines."""
+    thick = _grow(ndimage.minimum_filter(mask, 5, mode="constant"), 5)
+    if thick.sum() < 0.6 * mask.sum():
         return None
-    top, bottom = top + int(rows.min()), top + int(rows.max()) + 1
-    left, right = left + int(columns.min()), left + int(columns.max()) + 1
-    if min(top, left, shape[0] - bottom, shape[1] - right) < 2:
-        return None
-    return Blob((left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
+    rows, columns = (
+        slice(outer.start + inner.start, outer.start + inner.stop)
+        for outer, inner in zip(extent, ndimage.find_objects(thick.view(np.uint8))[0], strict=True)
+    )
+    return rows, columns
+
+
+def _is_clear_of_border(extent: Extent, shape: tuple[int, ...]) -> bool:
+    return all(span.start >= 2 and span.stop <= side - 2 for span, side in zip(extent, shape, strict=True))
+
+
+def _holds(outer: Extent, inner: Extent) -> bool:
+    return all(a.start <= b.start and b.stop <= a.stop for a, b in zip(outer, inner, strict=True))
+
+
+def _blob(extent: Extent, crisp: bool) -> Blob:
+    rows, columns = extent
+    width, height = columns.stop - columns.start, rows.stop - rows.start
+    return Blob(columns.start + width / 2, rows.start + height / 2, width, height, crisp)

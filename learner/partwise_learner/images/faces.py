@@ -9,7 +9,7 @@ from skimage import data, feature
 from .cropping import Found, centred_box
 from .lazy import Box, LazyImage
 
-_SEARCH_SIDE = 640  # larger pictures are shrunk to this for the search
+_SEARCH_SIDE = 400  # larger pictures are shrunk to this for the search
 _SMALLEST_FACE = 24  # the cascade's own window
 _MARGIN = (1.1, 1.35)  # the cascade's square stops at the brow and the lips
 
@@ -32,7 +32,7 @@ def find_faces(picture: np.ndarray) -> list[Box]:
     hits = _cascade().detect_multi_scale(
         np.asarray(gray, np.float32) / 255,
         scale_factor=1.15,
-        step_ratio=1.0,
+        step_ratio=max(1.0, 1.5 * max(gray.size) / _SEARCH_SIDE),  # a small picture is searched in full
         min_size=(_SMALLEST_FACE, _SMALLEST_FACE),
         max_size=(side, side),
         min_neighbor_number=4,

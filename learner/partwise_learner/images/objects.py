@@ -11,20 +11,59 @@ from .cropping import Found, centred_box
 from .lazy import Box, LazyImage
 
 _SEARCH_SIDE = 240  # larger pictures are shrunk to about this for the search
-_MARGIN = 0.15  # on each side, as a share of the item's size
+_MARGIN = 0.12  # on each side, as a share of the item's size
+_STEADY = 2  # pictures for which an item must keep its size, unless its outline is crisp
 _SETTLED = 8  # pictures for which an item must keep still to count as put down
 
 
-@dataclass
+@dataclass(eq=False)
 class _Track:
-    """One item. `best` is its most central view so far, or None once that has been given out."""
+    """One item, and its most central view so far."""
 
     blob: Blob
-    best: tuple[LazyImage, Box] | None
-    off_centre: float
+    best: tuple[LazyImage, Box] | None = None
+    off_centre: float = math.inf
+    taken: bool = False
     velocity: tuple[float, float] | None = None
+    steady_for: int = 0
     still_for: int = 0
     unseen_for: int = 0
+
+    def move_to(self, blob: Blob) -> None:
+        last, self.blob = self.blob, blob
+        dx, dy = blob.x - last.x, blob.y - last.y
+        resized = max(abs(blob.width / last.width - 1), abs(blob.height / last.height - 1)) > 0.15
+        if not self.unseen_for and not resized:
+            self.velocity = dx, dy
+        self.steady_for = 0 if resized or self.unseen_for else self.steady_for + 1
+        self.still_for = self.still_for + 1 if self.steady_for and max(abs(dx), abs(dy)) <= 1 else 0
+        self.unseen_for = 0
+
+    def consider(self, view: tuple[LazyImage, Box], off_centre: float) -> Found:
+        """Keep the view if it is the best yet, and give up the best once no better one is likely."""
+        # A piece of something blurred, or two items that touch, do not keep their size for long.
+        trusted = self.steady_for >= _STEADY or (self.blob.crisp and self.best is None)
+        settled = self.still_for >= _SETTLED
+        if not self.taken and trusted and (off_centre < self.off_centre or settled):
+            self.best, self.off_centre = view, off_centre
+        has_passed = off_centre > self.off_centre + min(self.blob.width, self.blob.height) / 4
+        return self.take() if settled or has_passed else []
+
+    def take(self) -> Found:
+        if self.best is None:
+            return []
+        best, self.best, self.taken = self.best, None, True
+        return [best]
+
+    def coast(self, covered: np.ndarray) -> bool:
+        """Move on unseen. False unless something covers the place, as a hand does."""
+        dx, dy = self.velocity or (0.0, 0.0)
+        x, y, width, height, _ = self.blob = self.blob._replace(x=self.blob.x + dx, y=self.blob.y + dy)
+        self.unseen_for += 1
+        left, right, top, bottom = (
+            max(round(side), 0) for side in (x - width / 2, x + width / 2, y - height / 2, y + height / 2)
+        )
+        return bool(covered[top:bottom, left:right].sum() > 0.1 * width * height)
 
 
 class ObjectFinder:
@@ -39,25 +78,30 @@ class ObjectFinder:
         zoom = math.ceil(max(picture.shape[:2]) / _SEARCH_SIDE)
         shrunk = np.asarray(Image.fromarray(picture).reduce(zoom).convert("RGB"))
         small = np.ascontiguousarray(shrunk.transpose(2, 0, 1), np.float32)
-        if self._background is None or self._background.scene.shape != small.shape:
+        if self._background is None or self._background.covered.shape != small.shape[1:]:
             self._background = Background(small)
             return self.finish()
         blobs = self._background.separate(small)
         owners = self._assign(blobs)
-        ready = self._coast_unseen(list(owners.values()), self._background.covered)
+        unseen = [track for track in self._tracks if track not in owners.values()]
+        ended = [track for track in unseen if not track.coast(self._background.covered)]
+        self._tracks = [track for track in self._tracks if track not in ended]
+        ready = [view for track in ended for view in track.take()]
         for blob in blobs:
-            width, height = (side * zoom * (1 + 2 * _MARGIN) for side in (blob.width, blob.height))
-            view = image, centred_box(blob.x * zoom, blob.y * zoom, width, height, picture)
-            off_centre = math.hypot(blob.x - small.shape[2] / 2, blob.y - small.shape[1] / 2)
-            if blob in owners:
-                ready += self._advance(owners[blob], blob, view, off_centre)
+            if track := owners.get(blob):
+                track.move_to(blob)
+                self._belt = track.velocity or self._belt
             else:
-                self._tracks.append(_Track(blob, view, off_centre))
+                self._tracks.append(track := _Track(blob))
+            width, height = (side * zoom * (1 + 2 * _MARGIN) for side in (blob.width, blob.height))
+            box = centred_box(blob.x * zoom, blob.y * zoom, width, height, picture)
+            off_centre = math.hypot(blob.x - small.shape[2] / 2, blob.y - small.shape[1] / 2)
+            ready += track.consider((image, box), off_centre)
         return ready
 
     def finish(self) -> Found:
         tracks, self._tracks = self._tracks, []
-        return [track.best for track in tracks if track.best]
+        return [view for track in tracks for view in track.take()]
 
     def _assign(self, blobs: list[Blob]) -> dict[Blob, _Track]:
         """Pair blobs with tracks, the nearest to its expected place first."""
@@ -77,36 +121,3 @@ class ObjectFinder:
                 owners[blob] = self._tracks[index]
                 taken.add(index)
         return owners
-
-    def _coast_unseen(self, seen: list[_Track], covered: np.ndarray) -> Found:
-        """Keep a track that was not seen while something covers its place, as a hand does; else end it."""
-        ended = []
-        for track in self._tracks:
-            if any(track is other for other in seen):
-                continue
-            dx, dy = track.velocity or (0.0, 0.0)
-            blob = track.blob = track.blob._replace(x=track.blob.x + dx, y=track.blob.y + dy)
-            track.unseen_for += 1
-            left, top = max(round(blob.x - blob.width / 2), 0), max(round(blob.y - blob.height / 2), 0)
-            right, bottom = max(round(blob.x + blob.width / 2), 0), max(round(blob.y + blob.height / 2), 0)
-            if covered[top:bottom, left:right].sum() < 0.1 * blob.width * blob.height:
-                ended.append(track)
-        self._tracks = [track for track in self._tracks if not any(track is other for other in ended)]
-        return [track.best for track in ended if track.best]
-
-    def _advance(self, track: _Track, blob: Blob, view: tuple[LazyImage, Box], off_centre: float) -> Found:
-        still = max(abs(new - old) for new, old in zip(blob, track.blob, strict=True)) <= 1
-        dx, dy = blob.x - track.blob.x, blob.y - track.blob.y
-        if not track.unseen_for:
-            self._belt = track.velocity = (dx, dy)
-        track.blob, track.unseen_for = blob, 0
-        track.still_for = track.still_for + 1 if still else 0
-        if track.best is None:
-            return []
-        if off_centre < track.off_centre or track.still_for >= _SETTLED:
-            track.best, track.off_centre = view, off_centre
-        has_passed = off_centre > track.off_centre + min(blob.width, blob.height) / 4
-        if not has_passed and track.still_for < _SETTLED:
-            return []
-        best, track.best = track.best, None
-        return [best]
