@@ -42,11 +42,9 @@ class View:
             dots = retina(_standard_place(self.sample.xy), THUMBNAIL_SIDE, _RETINA_REACH, 0.1)
             return (255 * np.minimum(dots, 1)).astype(np.uint8).tobytes()
         picture = Image.fromarray(self.sample.pixels).convert("L")
-        corner = picture.getpixel((0, 0))
-        square = ImageOps.pad(
-            picture.resize(_thumbnail_size(*picture.size)), (THUMBNAIL_SIDE,) * 2, color=corner
-        )
-        return square.tobytes()
+        corner = int(self.sample.pixels[0, 0].mean())
+        small = picture.resize(_thumbnail_size(*picture.size))  # pad alone would round a thin side to 0
+        return ImageOps.pad(small, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), color=corner).tobytes()
 
 
 def encode(sample: Frame | Points, label: str | None, correspondence: bool) -> View:

@@ -1,6 +1,6 @@
 """Scoring a view against the memory, and setting the Gaussians' width and the threshold from the memory."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -11,15 +11,17 @@ from .distances import Distances, Rows, distances_among, nearest_rows
 from .maps import Vector
 from .memory import Memory
 
+Item = TypeVar("Item")
+
 NEIGHBOURS = 24
 
 _RIDGE = 0.01  # keeps the fit well posed when views repeat
 _WIDTHS = (0.1, 1.0)
 _PRIOR_WIDTH = 0.5
 _PRIOR_THRESHOLD = 0.65
-_PRIOR_LABELS = 3  # the priors weigh as much as this many labels beyond the first
+_PRIOR_LABELS = 6  # the priors weigh as much as this many labels beyond the first
 _LEAST_THRESHOLD = 0.4
-_STRANGERS_REFUSED = 0.9
+_TAIL = 0.08  # the threshold is the mean score of this share of the strangers, the highest
 _MAX_PROBES = 192
 
 
@@ -67,7 +69,7 @@ def score(memory: Memory, near: Neighbourhood, width: float) -> NDArray[np.float
         return scores
     overlaps = gaussian(distances_among(memory.vectors, near.rows, near.length), width)
     np.fill_diagonal(overlaps, 1 + _RIDGE)
-    return np.bincount(owners, np.linalg.solve(overlaps, activity), len(memory.shelves))
+    return np.bincount(owners, np.linalg.solve(overlaps, activity), len(memory.shelves)).astype(float)
 
 
 def calibrate(memory: Memory) -> Calibration:
@@ -89,11 +91,12 @@ def calibrate(memory: Memory) -> Calibration:
 
     usual = float(np.median([near.distances[0] for near in strangers]))
     width = float(np.clip(with_prior(usual, _PRIOR_WIDTH), *_WIDTHS))
-    high = float(np.quantile([score(memory, near, width).max() for near in strangers], _STRANGERS_REFUSED))
+    scores = np.sort([score(memory, near, width).max() for near in strangers])
+    high = scores[int(len(scores) * (1 - _TAIL)) :].mean()  # steadier than a quantile this far out
     return Calibration(width, float(np.clip(with_prior(high, _PRIOR_THRESHOLD), _LEAST_THRESHOLD, 0.9)))
 
 
-def spread(items: list, count: int) -> list:
+def spread(items: list[Item], count: int) -> list[Item]:
     """At most `count` of the items, evenly spaced."""
     count = min(count, len(items))
     return [items[index * len(items) // count] for index in range(count)]

@@ -19,8 +19,8 @@ _Recent = Annotated[list[bool], Meta(max_length=WINDOW)]
 class Trend(msgspec.Struct, forbid_unknown_fields=True):
     """The fate of the latest views. A surprise is a view that was not named rightly, or was kept.
 
-    `settled` holds the labels that were familiar while the model was converged. Only their views go
-    into `upsets`, since a new object is no sign that the old ones have changed.
+    `settled` holds the labels that were familiar while the model was converged. Only their surprises
+    are `upsets`, since a new object is no sign that the old ones have changed.
     """
 
     named: _Recent = []
@@ -36,8 +36,7 @@ class Trend(msgspec.Struct, forbid_unknown_fields=True):
             self.settled.append(False)
         self.named = [*self.named[1 - WINDOW :], named]
         self.kept = [*self.kept[1 - WINDOW :], kept]
-        if self.settled[owner]:
-            self.upsets = [*self.upsets[1 - _DRIFT_WINDOW :], kept or not named]
+        self.upsets = [*self.upsets[1 - _DRIFT_WINDOW :], self.settled[owner] and (kept or not named)]
         surprises = sum(new or not right for right, new in zip(self.named, self.kept, strict=True))
         # Leaving a state takes more than entering it, so that the status does not flicker.
         allowed = _CALM * WINDOW * (2 if self.converged else 1)

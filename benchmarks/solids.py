@@ -48,3 +48,12 @@ def solids(count, seed=0):
 def turntable(objects, azimuths, **options):
     """(image, label) of each solid from each side, one label after another."""
     return [(render(lumps, turn, **options), name) for name, lumps in objects.items() for turn in azimuths]
+
+
+def point_views(rng, points, count, azimuths=360.0, elevations=60.0):
+    """(count, k, 2) orthographic views of (k, 3) points, from directions spread evenly over a patch of the
+    viewing sphere that is so many degrees wide and high."""
+    top = np.sin(np.radians(elevations / 2))
+    angles = [np.radians(rng.uniform(0, azimuths, count)), np.arcsin(rng.uniform(-top, top, count))]
+    cameras = Rotation.from_euler("yx", np.transpose(angles)).as_matrix()
+    return points @ cameras[:, :2].transpose(0, 2, 1)
