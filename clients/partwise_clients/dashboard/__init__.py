@@ -1,0 +1,1 @@
+"""A read-only web page of a daemon's models. `monitor` listens, `page` shows, `server` serves."""
