@@ -16,7 +16,7 @@ from .points import Points
 Form = Literal["images", "ordered points", "unordered points"]
 
 MAX_LABEL_LENGTH = 200
-THUMBNAIL_SIDE = 40
+THUMBNAIL_SIDE = 32
 RETINA_SIDE = 16
 
 _RETINA_REACH = 2.0  # in root-mean-square radii of the points

@@ -21,7 +21,6 @@ from .results import KnownObject, ViewMatch, ViewSnapshot
 from .settings import parse_settings
 from .state import State
 
-_SNAPSHOT_THUMBNAILS = 320
 _STALE_SHARE = 1 / 8  # of the stored views, after which the calibration is made again
 
 
@@ -188,9 +187,10 @@ class ViewRecognizer(OnlineModel):
         fixed = self.settings.threshold
         return self._state.calibration.threshold if fixed is None else fixed
 
-    def snapshot(self) -> ViewSnapshot:
+    def snapshot(self, thumbnails: int = 240) -> ViewSnapshot:
+        """Describe the model. The labels share so many `thumbnails`, since a daemon stores many snapshots."""
         state, memory, trend = self._state, self._memory, self._state.trend
-        each = max(_SNAPSHOT_THUMBNAILS // max(len(state.labels), 1), 1)
+        each = max(thumbnails // max(len(state.labels), 1), 1)
         square = (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
         objects = [
             KnownObject(
