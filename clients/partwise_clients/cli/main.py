@@ -17,8 +17,11 @@ from .terminal import printable
 COMMANDS: list[str] = [
     # In the order of --help.
     "serve",
+    "feed",
+    "match",
     "model",
     "watch",
+    "dashboard",
     "history",
     "compare",
     "models",

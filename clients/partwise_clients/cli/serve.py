@@ -7,8 +7,10 @@ import signal
 from typing import Any
 
 from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
+from partwise_learner.errors import BadSettings
 
 from .options import add_kind_option, add_settings_options, read_settings
+from .source_options import add_crop_options, read_cropping
 
 log = logging.getLogger("partwise_daemon")
 
@@ -39,12 +41,25 @@ def add_parser(subparsers: Any) -> None:
     )
     add_kind_option(parser)
     add_settings_options(parser)
+    door = parser.add_argument_group("imagezmq", "Images from imagezmq senders go to --model.")
+    door.add_argument("--imagezmq", metavar="ENDPOINT", help="also listen here, such as tcp://127.0.0.1:5555")
+    door.add_argument(
+        "--imagezmq-allow",
+        action="extend",
+        type=lambda addresses: addresses.split(","),
+        default=[],
+        metavar="ADDRESS",
+        help="an address or network that may send; required beyond loopback; may be repeated",
+    )
+    add_crop_options(parser, "cropping of imagezmq's images")
 
 
 def run(args: argparse.Namespace) -> int:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
     settings = read_settings(args)
+    if not args.imagezmq and (args.imagezmq_allow or args.crop or args.faces or args.objects):
+        raise BadSettings("cropping and allowed addresses apply to --imagezmq, which was not given")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # while starting, there is nothing to save
 
     from partwise_daemon.server import Daemon
@@ -57,6 +72,12 @@ def run(args: argparse.Namespace) -> int:
             from partwise_daemon.metrics import serving_metrics
 
             log.info("metrics at %s", stack.enter_context(serving_metrics(daemon.status, args.metrics)))
+        if args.imagezmq:
+            from partwise_daemon.imagezmq_door import ImagezmqDoor
+
+            cropping = read_cropping(args)
+            door = ImagezmqDoor(daemon.submit, args.imagezmq, args.model, cropping, args.imagezmq_allow)
+            log.info("imagezmq senders can connect to %s", stack.enter_context(door).endpoint)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: daemon.stop())
         log.info("state in %s", daemon.state)

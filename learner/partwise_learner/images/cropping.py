@@ -88,7 +88,8 @@ class Cropper:
         except BadImage:
             return [item]
         searched = picture[top : top + height, left : left + width]
-        return _as_crops(self._finder.find(searched, replace(item, content=picture, box=box)))
+        # Crops refer to the undecoded image, so that many can wait in line without filling the memory.
+        return _as_crops(self._finder.find(searched, replace(item, box=box)))
 
     def finish(self) -> list[LazyImage]:
         """The crops still held back when the pictures end."""

@@ -137,7 +137,7 @@ def _read(item: LazyImage, bgr: bool, spare: Spare | None) -> tuple[np.ndarray, 
         array = without_alpha(to_array(content))
     elif hasattr(content, "__array__") or isinstance(content, list):
         array = without_alpha(np.asarray(content))
-        if bgr and array.ndim == 3:
+        if (bgr or item.bgr) and array.ndim == 3:
             array = array[..., ::-1]
     else:
         given = "None" if content is None else type(content).__name__

@@ -29,6 +29,8 @@ class LazyImage:
         The rectangle of the upright picture to use. Results are still in the whole picture's pixels.
     key : str or None
         Identifies a stored image for as long as its file is unchanged, so that a feed can resume.
+    bgr : bool
+        The content is an array in OpenCV's channel order.
     """
 
     source: str | None
@@ -36,6 +38,7 @@ class LazyImage:
     label: str | None = None
     box: Box | None = None
     key: str | None = None
+    bgr: bool = False
 
 
 ImageLike: TypeAlias = RawImage | LazyImage | Frame
