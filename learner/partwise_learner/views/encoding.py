@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
 
 from ..errors import BadInput
 from ..images.frame import Frame
@@ -41,10 +40,10 @@ class View:
         if isinstance(self.sample, Points):
             dots = retina(_standard_place(self.sample.xy), THUMBNAIL_SIDE, _RETINA_REACH, 0.1)
             return (255 * np.minimum(dots, 1)).astype(np.uint8).tobytes()
-        picture = Image.fromarray(self.sample.pixels).convert("L")
-        corner = int(self.sample.pixels[0, 0].mean())
-        small = picture.resize(_thumbnail_size(*picture.size))  # pad alone would round a thin side to 0
-        return ImageOps.pad(small, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), color=corner).tobytes()
+        gray = maps.brightness(self.sample.pixels)
+        height, width = gray.shape
+        whole = ((width - 1) / 2, (height - 1) / 2, max(gray.shape) / 2, max(gray.shape) / 2)
+        return maps.resample(gray, whole, THUMBNAIL_SIDE).round().astype(np.uint8).tobytes()
 
 
 def encode(sample: Frame | Points, label: str | None, correspondence: bool) -> View:
@@ -88,8 +87,3 @@ def _standard_place(xy: NDArray[np.float64]) -> NDArray[np.float64]:
     centred = xy - xy.mean(axis=0)
     centred /= np.abs(centred).max()  # tiny units would underflow when squared
     return centred / np.sqrt(np.square(centred).sum() / len(xy))
-
-
-def _thumbnail_size(width: int, height: int) -> tuple[int, int]:
-    zoom = THUMBNAIL_SIDE / max(width, height)
-    return max(round(width * zoom), 1), max(round(height * zoom), 1)

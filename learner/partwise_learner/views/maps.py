@@ -10,6 +10,7 @@ vector then has three runs, the first two of unit length together:
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from ..jit import kernel
 
@@ -36,11 +37,7 @@ _COLOUR_GAIN = np.sqrt(_COLOUR_WEIGHT * np.outer(_COLOUR_FOCUS, _COLOUR_FOCUS)).
 
 def describe(pixels: NDArray[np.uint8]) -> Vector:
     """The vector of an (h, w) or (h, w, 3) picture. It is all 0 if the picture has no edges."""
-    if pixels.ndim == 3:
-        red, green, blue = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32)
-        gray = 0.299 * red + 0.587 * green + 0.114 * blue
-    else:
-        gray = pixels.astype(np.float32)
+    gray = brightness(pixels)
     vector = np.zeros(LENGTH, np.float32)
     window = find_window(gray)
     shape, surface = edge_maps(resample(gray, window, SIDE), _FOCUS)
@@ -49,10 +46,18 @@ def describe(pixels: NDArray[np.uint8]) -> Vector:
     vector[: shape.size] = _SHAPE_SHARE**0.5 * standardise(np.sqrt(shape))
     vector[shape.size : GRAY_LENGTH] = (1 - _SHAPE_SHARE) ** 0.5 * standardise(np.sqrt(surface))
     if pixels.ndim == 3:
+        red, green, blue = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32)
         opponents = (red - green, (red + green) / 2 - blue)
         grids = [resample(plane, window, COLOUR_GRID) * _COLOUR_GAIN / 255 for plane in opponents]
         vector[GRAY_LENGTH:] = np.ravel(grids)
     return vector
+
+
+def brightness(pixels: NDArray[np.uint8]) -> Vector:
+    """A gray or RGB picture as one plane."""
+    return np.array(
+        Image.fromarray(pixels).convert("L") if pixels.ndim == 3 else pixels, np.float32, order="C"
+    )
 
 
 def standardise(activity: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -21,7 +21,7 @@ from .results import KnownObject, ViewMatch, ViewSnapshot
 from .settings import parse_settings
 from .state import State
 
-_STALE_SHARE = 1 / 8  # of the stored views, after which the calibration is made again
+_STALE_SHARE = 1 / 6  # of the stored views, after which the calibration is made again
 
 
 class ViewRecognizer(OnlineModel):

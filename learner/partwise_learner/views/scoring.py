@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dposv
 
 from .distances import Distances, Rows, distances_among, nearest_rows
 from .maps import Vector
@@ -22,7 +23,8 @@ _PRIOR_THRESHOLD = 0.65
 _PRIOR_LABELS = 6  # the priors weigh as much as this many labels beyond the first
 _LEAST_THRESHOLD = 0.4
 _TAIL = 0.08  # the threshold is the mean score of this share of the strangers, the highest
-_MAX_PROBES = 192
+_PROBES = (48, 192)
+_COMPARISONS = 500_000  # a large memory gets fewer probes, to keep the pause short
 
 
 class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -68,8 +70,9 @@ def score(memory: Memory, near: Neighbourhood, width: float) -> NDArray[np.float
         np.maximum.at(scores, owners, activity)
         return scores
     overlaps = gaussian(distances_among(memory.vectors, near.rows, near.length), width)
-    np.fill_diagonal(overlaps, 1 + _RIDGE)
-    return np.bincount(owners, np.linalg.solve(overlaps, activity), len(memory.shelves)).astype(float)
+    overlaps.flat[:: len(overlaps) + 1] += _RIDGE
+    _, weights, _ = dposv(overlaps, activity)  # Cholesky, without the wrappers that would cost more than it
+    return np.bincount(owners, weights, len(memory.shelves)).astype(float)
 
 
 def calibrate(memory: Memory) -> Calibration:
@@ -81,9 +84,10 @@ def calibrate(memory: Memory) -> Calibration:
     others = len(memory.shelves) - 1
     if others < 1:
         return Calibration()
+    count = int(np.clip(_COMPARISONS // len(memory.owners), *_PROBES))
     # Every label gets the same say, however many views it has.
-    each = max(_MAX_PROBES // len(memory.shelves), 1)
-    probes = [row for shelf in spread(memory.shelves, _MAX_PROBES) for row in spread(shelf.kept, each)]
+    each = max(count // len(memory.shelves), 1)
+    probes = [row for shelf in spread(memory.shelves, count) for row in spread(shelf.kept, each)]
     strangers = [neighbourhood(memory, memory.vectors[row], int(memory.owners[row])) for row in probes]
 
     def with_prior(measured: float, prior: float) -> float:
