@@ -91,7 +91,11 @@ def _card(title: str, content: Markup) -> Markup:
 
 
 def _known_object(known: KnownObject) -> Markup:
-    caption = box("caption", box("label", known.label), box("note", f"{known.kept:,} kept of {known.seen:,}"))
+    caption = box(
+        "caption",
+        tag("div", known.label, class_="label", title=known.label),
+        box("note", f"{known.kept:,} kept of {known.seen:,}"),
+    )
     pictures = [tag("img", src=png_address(view), alt="") for view in known.views]
     return box("object", caption, box("views", *pictures))
 

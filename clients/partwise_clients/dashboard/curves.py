@@ -69,7 +69,8 @@ class Curves:
         chart.xaxis.formatter = NumeralTickFormatter(format="0.[0]a")
         chart.xaxis.ticker.update(desired_num_ticks=4, min_interval=1)
         chart.title.update(text_color=_INK, text_font_style="normal", text_font_size="13px")
-        chart.axis.update(minor_tick_line_color=None, major_tick_line_color=None, axis_line_color="#cbd5e1")
+        for axis in chart.axis:
+            axis.update(minor_tick_line_color=None, major_tick_line_color=None, axis_line_color="#cbd5e1")
         chart.xgrid.visible, chart.outline_line_color = False, None
         return chart
 

@@ -82,7 +82,7 @@ class Page:
     def _refresh(self) -> None:
         monitor, status = self._monitor, self._monitor.status
         models = {model.name: model for model in status.models}
-        self._picker.options = list(models)
+        self._picker.update(options=list(models))
         if self._picker.value not in models:  # it was deleted
             self._picker.value = next(iter(models))
         follower = monitor.follow(self._picker.value)

@@ -40,7 +40,6 @@ class _OwnPage(Matcher):
 
 def serve(monitor: Monitor, port: int, ready: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM. `ready` is given the page's address."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     asyncio.run(_serve(monitor, port, ready))
 
 
@@ -60,5 +59,8 @@ async def _serve(monitor: Monitor, port: int, ready: Callable[[str], None]) -> N
     http = HTTPServer(RuleRouter([Rule(_OwnPage(), pages), Rule(AnyMatches(), refusal)]))
     http.add_sockets(sockets)
     BaseServer(IOLoop.current(), pages, http).start()
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
     ready(f"http://{ADDRESS}:{sockets[0].getsockname()[1]}/")
-    await asyncio.Event().wait()
+    await stop.wait()
