@@ -1,0 +1,5 @@
+"""The Fuzzy ART network."""
+
+from .network import Network, learn, resonate
+
+__all__ = ["Network", "learn", "resonate"]

@@ -1,0 +1,68 @@
+"""Turning what is measured of an image into a score and a verdict, by the images seen while learning."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+WINDOW = 500
+LIKENESS, CALM, PRESENCE = range(3)  # the cues; each is higher for a more typical image
+CUES = 3
+
+_MEDIAN, _SPREAD, _WEIGHT = range(3)
+_LEAST_SPREAD = np.array([0.002, 0.05, 0.05])
+_WARM_UP = 10  # the first images meet too poor a model to say what is usual
+
+
+class Calibration(NamedTuple):
+    """The cues of recent images, each taken before the image was learned.
+
+    Attributes
+    ----------
+    cues, seen : (WINDOW, CUES) and (1,)
+        A ring, and how many images have entered it.
+    scaling : (3, CUES)
+        Each cue's median, spread and weight.
+    threshold : (2,)
+        1 once calibrated, and the lowest typical score.
+    """
+
+    cues: np.ndarray
+    seen: np.ndarray
+    scaling: np.ndarray
+    threshold: np.ndarray
+
+    @classmethod
+    def empty(cls) -> "Calibration":
+        scaling = np.array([[0.0, 0, 0], [1, 1, 1], [1, 0, 0]])
+        return cls(np.zeros((WINDOW, CUES)), np.zeros(1, np.int64), scaling, np.zeros(2))
+
+    def add(self, cues: np.ndarray) -> None:
+        self.cues[self.seen[0] % WINDOW] = cues
+        self.seen[0] += 1
+
+    def recent(self) -> np.ndarray:
+        """The cues that count, oldest first."""
+        seen = int(self.seen[0])
+        return self.cues[np.arange(max(seen - WINDOW, min(_WARM_UP, seen // 2), seen // 4), seen) % WINDOW]
+
+    def judge(self, cues: np.ndarray) -> tuple[float, bool | None]:
+        """The score, in spreads from the median image's, and whether it is typical."""
+        score = float(self._scores(cues))
+        return score, bool(score >= self.threshold[1]) if self.threshold[0] else None
+
+    def refresh(self, false_alarm_rate: float) -> None:
+        cues = self.recent()
+        if len(cues) < 4:
+            return
+        low, median, high = np.sort(cues, axis=0)[[len(cues) // 6, len(cues) // 2, len(cues) * 5 // 6]]
+        # A flaw in one place tells much of a class that repeats closely, and little of one that varies.
+        closeness = np.clip((median[LIKENESS] - 0.6) / 0.3, 0.05, 0.85)
+        weights = np.array([1 - closeness, closeness, 0.25 * (1 - closeness)])
+        self.scaling[:] = median, np.maximum((high - low) / 2, _LEAST_SPREAD), weights / weights.sum()
+        # A standard error under the quantile, so that the stated rate is seldom exceeded.
+        expected = (len(cues) + 1) * false_alarm_rate
+        if expected >= 1:
+            self.threshold[:] = 1, np.sort(self._scores(cues))[max(int(expected - np.sqrt(expected)) - 1, 0)]
+
+    def _scores(self, cues: np.ndarray) -> np.ndarray:
+        return (cues - self.scaling[_MEDIAN]) @ (self.scaling[_WEIGHT] / self.scaling[_SPREAD])

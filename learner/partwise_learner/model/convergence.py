@@ -1,0 +1,127 @@
+"""Whether learning has settled, whether the stream has changed, and whether there is anything to learn."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import kernel
+from .catalogue import Catalogue
+from .results import Progress, Status
+
+BEST = 16  # the parts that overall figures are taken over
+_LATELY = 100  # images
+_WINDOW, _RECENT = 400, 20
+_SETTLED, _UNSETTLED = 0.07, 0.3  # turnover
+_STILL = 0.01  # weight movement
+_COHERENT = 0.2  # the likeness to their mean that unrelated images stay under
+
+_SEEN, _DRIFT_ENDS, _CONVERGED = range(3)
+
+
+class Convergence(NamedTuple):
+    """Running means, for each scale and last for the best parts overall.
+
+    Attributes
+    ----------
+    found, sought, movement : (scales + 1,)
+    likeness : (window,)
+        A ring of each fresh image's correlation with the mean of all.
+    levels : (2,)
+        The usual likeness, and the one under which an image suggests a change.
+    marks : (3,)
+        How many images have entered the ring, the image count until which drift is reported, and 1 if converged.
+    """
+
+    found: np.ndarray
+    sought: np.ndarray
+    movement: np.ndarray
+    likeness: np.ndarray
+    levels: np.ndarray
+    marks: np.ndarray
+
+    @classmethod
+    def empty(cls, scales: int) -> "Convergence":
+        found, sought, movement = np.zeros((3, scales + 1))
+        return cls(found, sought, movement, np.zeros(_WINDOW), np.array([0.0, -1]), np.zeros(3, np.int64))
+
+    def count(self, found: np.ndarray, scales: np.ndarray, movements: np.ndarray, rate: float) -> None:
+        """Add one image: which parts it showed before it was learned, and how far each scale's weights moved."""
+        _count(self.found, self.sought, self.movement, found, scales, movements, max(rate, 2 / _LATELY))
+
+    def watch(self, likeness: float, images: int) -> None:
+        """Add a fresh image's likeness. Most of the latest being unlike the earlier ones is drift."""
+        if _watch(self.likeness, self.marks, likeness, self.levels[1]):
+            self.marks[_DRIFT_ENDS], self.marks[_CONVERGED] = images + _LATELY, 0
+
+    def refresh(self, parts: Catalogue, images: int) -> None:
+        seen = int(self.marks[_SEEN])
+        ring = self.likeness[np.arange(max(seen - _WINDOW, seen // 4), seen) % _WINDOW]
+        if len(ring):
+            self.levels[0] = ring[-_LATELY:].mean()
+        if len(earlier := np.sort(ring[:-_RECENT])) >= _RECENT:
+            median = earlier[len(earlier) // 2]
+            self.levels[1] = min(earlier[len(earlier) // 16], 0.9 * median) if median > _COHERENT else -1
+        churn = _turnover(parts.since[:BEST], images)
+        if not self._structured(parts) or images < self.marks[_DRIFT_ENDS] or churn > _UNSETTLED:
+            self.marks[_CONVERGED] = 0
+        elif churn <= _SETTLED and self.movement[-1] < _STILL:
+            self.marks[_CONVERGED] = 1
+
+    def status(self, parts: Catalogue, images: int) -> Status:
+        if images < self.marks[_DRIFT_ENDS]:
+            return "drifting"
+        if self.marks[_CONVERGED]:
+            return "converged"
+        return "learning" if self._structured(parts) or images < _LATELY else "no structure"
+
+    def progress(self, parts: Catalogue, nodes: list[int], images: int) -> list[Progress]:
+        """For each scale, then overall."""
+        ages = [parts.since[parts.networks % len(nodes) == scale][:BEST] for scale in range(len(nodes))]
+        rates = self.found / np.maximum(self.sought, 1e-9)
+        return [
+            Progress(float(rate), float(movement), _turnover(since, images), count)
+            for rate, movement, since, count in zip(
+                rates, self.movement, [*ages, parts.since[:BEST]], [*nodes, sum(nodes)], strict=True
+            )
+        ]
+
+    def _structured(self, parts: Catalogue) -> bool:
+        return len(parts.ids) > 0 and self.levels[0] > _COHERENT
+
+
+def _turnover(since: np.ndarray, images: int) -> float:
+    return float(np.count_nonzero(since > images - _LATELY) / max(len(since), 1))
+
+
+@kernel
+def _count(
+    found: np.ndarray,
+    sought: np.ndarray,
+    movement: np.ndarray,
+    showed: np.ndarray,
+    scales: np.ndarray,
+    movements: np.ndarray,
+    rate: float,
+) -> None:
+    for row in range(len(found)):
+        found[row] *= 1 - rate
+        sought[row] *= 1 - rate
+        movement[row] *= 1 - rate
+    for scale in range(len(movements)):
+        movement[scale] += rate * movements[scale]
+        movement[-1] += rate * movements[scale] / len(movements)
+    for part in range(len(showed)):
+        found[scales[part]] += showed[part]
+        sought[scales[part]] += 1
+        found[-1] += showed[part] and part < BEST
+        sought[-1] += part < BEST
+
+
+@kernel
+def _watch(ring: np.ndarray, marks: np.ndarray, likeness: float, limit: float) -> bool:
+    ring[marks[_SEEN] % _WINDOW] = likeness
+    marks[_SEEN] += 1
+    low = 0
+    for age in range(1, _RECENT + 1):
+        low += ring[(marks[_SEEN] - age) % _WINDOW] < limit
+    return low >= 0.65 * _RECENT

@@ -1,0 +1,128 @@
+"""What the networks see of a hypothesis: features in [0, 1], measured in the model's frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..images.frame import Shape
+from ..jit import kernel
+from ..regions import hypotheses
+from .settings import FEATURES, Settings
+
+X, Y, WIDTH, HEIGHT, TILT, CONTRAST, BRIGHTNESS, AREA, ECCENTRICITY = range(len(FEATURES))
+
+# Width and height are logarithms of the spread: 0 is 1/256 of the frame's side, and 1 is half of it.
+OCTAVES = 7
+_EMPHASIS = {
+    "x": 2.5,
+    "y": 2.5,
+    "width": 0.7,
+    "height": 0.7,
+    "tilt": 0.15,
+    "contrast": 0.6,
+    "brightness": 0.2,
+}
+
+
+def emphasis(settings: Settings, scale: int, shape: Shape) -> np.ndarray:
+    """Each feature's weight in the norm. The paper weighs all alike."""
+    weights = np.array([name in settings.features[scale] for name in FEATURES], np.float32)
+    if settings.adaptive:
+        weights *= [_EMPHASIS.get(name, 0.5) for name in FEATURES]
+        # A pixel counts the same across and down, and the sum, which the vigilance is a share of, stays.
+        stretch = (shape[1] / shape[0]) ** 0.5
+        weights[[X, Y]] *= stretch, 1 / stretch
+    return weights
+
+
+def vigilance(settings: Settings, scale: int, shape: Shape) -> float:
+    """ρ, adjusted so that the tolerance is the same in a long frame as in a square one."""
+    ratio = emphasis(settings, scale, (1, 1)).sum() / emphasis(settings, scale, shape).sum()
+    return float(1 - (1 - settings.rho[scale]) * ratio)
+
+
+@kernel
+def measure(
+    looks: np.ndarray,
+    corner: complex,
+    shape: tuple[int, int],
+    warp: np.ndarray,
+    bent: np.ndarray,
+    cell: float,
+) -> np.ndarray:
+    """The (features, hypotheses) of `looks`, whose pixel (0, 0) is at `corner` from the frame's centre.
+
+    `bent` is how far the warp's bend moves each of the grid's cells, in the model's pixels.
+    """
+    height, width = shape
+    unturn = 1 / complex(warp[1])
+    cos, sin = unturn.real, unturn.imag
+    out = np.empty((len(FEATURES), len(looks)), np.float32)
+    for i in range(len(looks)):
+        rigid = (complex(looks[i, hypotheses.X], looks[i, hypotheses.Y]) + corner - warp[0]) * unturn
+        place = rigid - _bend_at(bent, rigid - _bend_at(bent, rigid, cell), cell)
+        xx, xy, yy = looks[i, hypotheses.VAR_X], looks[i, hypotheses.COV_XY], looks[i, hypotheses.VAR_Y]
+        var_x = cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy + 1 / 12
+        var_y = sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy + 1 / 12
+        cov = cos * sin * (xx - yy) + (cos * cos - sin * sin) * xy
+        area = looks[i, hypotheses.SIZE] * (cos * cos + sin * sin)
+        eta = np.sqrt((var_x - var_y) ** 2 + 4 * cov * cov) / area
+        contrast, brightness = looks[i, hypotheses.CONTRAST], looks[i, hypotheses.BRIGHTNESS]
+        out[X, i], out[Y, i] = place.real / width + 0.5, place.imag / height + 0.5
+        out[WIDTH, i] = 1 + (np.log2(np.float32(var_x / (width * height))) / 2 + 1) / OCTAVES
+        out[HEIGHT, i] = 1 + (np.log2(np.float32(var_y / (width * height))) / 2 + 1) / OCTAVES
+        out[TILT, i] = 0.5 + 0.5 * cov / np.sqrt(var_x * var_y)
+        out[CONTRAST, i] = 0.5 + 0.5 * contrast / (abs(contrast) + 0.4)
+        out[BRIGHTNESS, i] = 0.5 + 0.5 * brightness / (abs(brightness) + 1.5)
+        out[AREA, i], out[ECCENTRICITY, i] = area / (width * height), eta / (eta + 0.25)
+    values = out.ravel()
+    for i in range(len(values)):
+        values[i] = min(values[i], 1) if values[i] > 0 else 0
+    return out
+
+
+@kernel
+def _bend_at(bent: np.ndarray, place: complex, cell: float) -> complex:
+    rows, columns = bent.shape
+    x, y = place.real / cell + (columns - 1) / 2, place.imag / cell + (rows - 1) / 2
+    x, y = (min(x, columns - 1.001) if x > 0 else 0.0), (min(y, rows - 1.001) if y > 0 else 0.0)
+    column, row = np.uint32(x), np.uint32(y)
+    x, y = x - column, y - row
+    upper = bent[row, column] * (1 - x) + bent[row, column + 1] * x
+    return upper * (1 - y) + (bent[row + 1, column] * (1 - x) + bent[row + 1, column + 1] * x) * y
+
+
+@kernel
+def scatter(inputs: np.ndarray, shift: complex) -> np.ndarray:
+    """The inputs moved, with wrapping, within the room that the frame leaves each: a stand-in for chance.
+
+    A region as large as the frame has no room to move, so finding it in place is no news.
+    """
+    moved = inputs.copy()
+    for place, spread, step in ((X, WIDTH, shift.real), (Y, HEIGHT, shift.imag)):
+        for i in range(inputs.shape[1]):
+            edge = min(0.75 * np.exp2(np.float32(OCTAVES) * (inputs[spread, i] - np.float32(1))), 0.49)
+            share = (inputs[place, i] - edge) / (1 - 2 * edge) + step
+            moved[place, i] = edge + (share - np.floor(share)) * (1 - 2 * edge)
+    return moved
+
+
+def places_of(features: np.ndarray, shape: Shape) -> np.ndarray:
+    """The x + iy from the frame's centre of (n, features) rows."""
+    return (features[:, X] - 0.5) * shape[1] + 1j * (features[:, Y] - 0.5) * shape[0]
+
+
+def spreads_of(features: np.ndarray, shape: Shape) -> np.ndarray:
+    """The standard deviations in x and y, in pixels, of (n, features) rows."""
+    return (shape[0] * shape[1]) ** 0.5 / 2 * np.exp2(OCTAVES * (features[:, WIDTH : HEIGHT + 1] - 1))
+
+
+def moments_of(features: np.ndarray, shape: Shape) -> np.ndarray:
+    """The central second moments (xx, xy, yy) of (n, features) rows."""
+    x, y = spreads_of(features, shape).T
+    return np.stack([x * x, (2 * features[:, TILT] - 1) * x * y, y * y], axis=1)
+
+
+def uses(settings: Settings, names: Sequence[str]) -> bool:
+    """Whether any scale matches on any of these features."""
+    return any(name in features for features in settings.features for name in names)

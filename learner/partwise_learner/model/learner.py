@@ -1,0 +1,204 @@
+"""The part learner."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..errors import BadInput, BadSettings
+from ..images import Frame, ImageLike, Shape, to_frame
+from ..images.fitting import as_lazy
+from ..online import Failure, OnlineModel
+from ..views.batches import several
+from . import arrays
+from .nodes import Nodes
+from .prepared import Prepared, prepare
+from .report import report
+from .results import Match, Picture, Progress, Snapshot
+from .settings import Settings, resolve
+from .state import State
+
+
+class Learner(OnlineModel):
+    """Learns which parts a kind of object is made of, from unlabelled images of it, one at a time.
+
+    Each image is segmented into a tree of regions and aligned with the model. The regions, alone and merged,
+    are matched from coarse to fine against one Fuzzy ART network a scale. The nodes that are matched more
+    often than chance are the parts.
+
+    Parameters
+    ----------
+    preset : "default" or "paper"
+        "paper" is the method as published. "default" adds what a live stream needs.
+    seed : int
+        The same images, order and seed give the same model, bit for bit.
+    starts : int
+        How many prototypes to learn from at once. The model is their consensus.
+    prototypes : images, optional
+        One for each start. By default, the first usable images that differ from each other.
+    **settings
+        See docs/library.md.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> faces = lfw_subset()[:100]
+    >>> learner = Learner()
+    >>> learner.learn_many(faces)
+    100
+    >>> len(learner.match_one(faces[0]).parts) == len(learner.snapshot().parts) > 0
+    True
+
+    References
+    ----------
+    B. Perrin, N. Ahuja and N. Srinivasa, "Learning Multiscale Image Models of 2D Object Classes".
+    """
+
+    kind = "parts"
+    settings: Settings
+
+    def __init__(
+        self, preset: str = "default", *, prototypes: Iterable[ImageLike] | None = None, **settings: Any
+    ) -> None:
+        if prototypes is not None:
+            prototypes = list(several(prototypes))
+            settings.setdefault("starts", len(prototypes))
+        self.settings = resolve(preset, **settings)
+        self.frozen = False
+        self.state: State | None = None
+        if prototypes is not None:
+            self._adopt(prototypes)
+
+    @property
+    def shape(self) -> Shape | None:  # type: ignore[override]
+        return self.state.shape if self.state else self.settings.shape
+
+    @property
+    def images(self) -> int:  # type: ignore[override]
+        return self.state.clock.images if self.state else 0
+
+    def learn_one(
+        self, image: ImageLike, *, bgr: bool = False, label_maps: Sequence[np.ndarray] | None = None
+    ) -> Match:
+        """Match an image, then learn it. `label_maps`, nested and coarsest first, replace our segmentation."""
+        return self.learn(self._prepare(image, bgr, label_maps))
+
+    def match_one(
+        self,
+        image: ImageLike,
+        masks: bool = False,
+        *,
+        bgr: bool = False,
+        label_maps: Sequence[np.ndarray] | None = None,
+    ) -> Match:
+        """Locate the parts in an image and score it. Changes nothing."""
+        return self.match(self._prepare(image, bgr, label_maps), masks=masks)
+
+    def learn_many(self, images: Iterable[ImageLike], *, bgr: bool = False) -> int:
+        """Learn images in order, and return how many. A bad one raises its error once all before it are learned."""
+        before = self.images
+        for image in several(images):
+            prepared = self._prepare(image, bgr)
+            state = self._state_to_learn(prepared)
+            state.learn(prepared, state.read(prepared))
+        return self.images - before
+
+    def match_many(
+        self, images: Iterable[ImageLike], masks: bool = False, *, bgr: bool = False
+    ) -> list[Match | Failure]:
+        """A match, or a `Failure`, for each image."""
+        results: list[Match | Failure] = []
+        for image in several(images):
+            try:
+                results.append(self.match_one(image, masks, bgr=bgr))
+            except BadInput as error:
+                results.append(Failure(as_lazy(image).source, str(error)))
+        return results
+
+    def nodes(self, scale: int, start: int = 0) -> Nodes:
+        """A copy of one network's nodes, with their `ids`, `weights`, `wins`, `frequency` and `salience`."""
+        nodes = self.state.starts[start].nodes[scale] if self.state else Nodes.empty()
+        return Nodes(*(column.copy() for column in nodes))
+
+    def prepare(self, sample: Any, label: str | None = None) -> Prepared:
+        if label is not None or not isinstance(sample, Frame):
+            raise BadInput("a part model learns unlabelled images; labels and points need a views model")
+        return prepare(sample, self.settings)
+
+    def learn(self, prepared: Prepared) -> Match:
+        state = self._state_to_learn(prepared)
+        reading = state.read(prepared)
+        match = report(state, prepared, reading, masks=False)
+        state.learn(prepared, reading)
+        return match
+
+    def match(self, prepared: Prepared, *, masks: bool = False) -> Match:
+        state = self._state_for(prepared)
+        return report(state, prepared, state.read(prepared), masks)
+
+    def snapshot(self) -> Snapshot:
+        """The canonical model now. Taking a snapshot changes nothing."""
+        state, scales = self.state, range(self.settings.scales)
+        if not state or not self.images:
+            still = Progress(0.0, 0.0, 0.0, 0)
+            return Snapshot(
+                0, self.shape, [], "empty", False, False, False, still, [still for _ in scales], None
+            )
+        sizes = [sum(len(start.nodes[scale].ids) for start in state.starts) for scale in scales]
+        *by_scale, overall = state.convergence.progress(state.parts, sizes, self.images)
+        status = state.convergence.status(state.parts, self.images)
+        mean = state.pictures.mean.clip(0, 255).astype(np.uint8)
+        return Snapshot(
+            images=self.images,
+            shape=state.shape,
+            parts=state.graph.describe(state.parts, self.settings, state.shape),
+            status=status,
+            converged=status == "converged",
+            drifting=status == "drifting",
+            colour=state.uses_colour,
+            progress=overall,
+            scales=by_scale,
+            mean_image=Picture(mean.shape, mean.tobytes()),
+        )
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return arrays.to_arrays(self.settings, self.state, self.frozen)
+
+    @classmethod
+    def from_arrays(cls, stored: Mapping[str, np.ndarray]) -> Self:
+        learner = cls()
+        learner.settings, learner.state, learner.frozen = arrays.from_arrays(stored)
+        return learner
+
+    @classmethod
+    def warm_up(cls) -> None:
+        learner, rng = cls(shape=(32, 32)), np.random.default_rng(0)
+        learner.learn_many(rng.random((3, 8, 8)))
+        learner.learn_one(rng.random((8, 8)))
+
+    def _prepare(
+        self, image: ImageLike, bgr: bool, label_maps: Sequence[np.ndarray] | None = None
+    ) -> Prepared:
+        return prepare(to_frame(image, self.shape, bgr=bgr), self.settings, label_maps)
+
+    def _state_for(self, prepared: Prepared) -> State:
+        if self.shape not in (None, prepared.frame.shape):
+            raise BadInput(f"the frame is {prepared.frame.shape}, but the model's is {self.shape}")
+        return self.state or State(self.settings, prepared.frame.shape)
+
+    def _state_to_learn(self, prepared: Prepared) -> State:
+        if self.frozen:
+            raise BadInput("the model is frozen: it only matches")
+        self.state = self._state_for(prepared)
+        return self.state
+
+    def _adopt(self, prototypes: list[ImageLike]) -> None:
+        if len(prototypes) != self.settings.starts:
+            raise BadSettings(f"{len(prototypes)} prototypes are named for {self.settings.starts} starts")
+        for number, image in enumerate(prototypes, 1):
+            prepared = self._prepare(image, bgr=False)
+            state = self._state_to_learn(prepared)
+            if not state.adopt(prepared, state.read(prepared)):
+                raise BadInput(
+                    f"prototype {prepared.frame.source or number} is blank or repeats an earlier one"
+                )

@@ -1,0 +1,234 @@
+"""The few ways that the aligned class looks, and how far an image departs from the nearest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import kernel
+from .pose.edges import EDGE_CHANNELS, TONE_CHANNELS, smooth
+from .pose.grid import Grid
+
+MODES = 16
+GRAY, COLOUR = EDGE_CHANNELS + 1, EDGE_CHANNELS + TONE_CHANNELS  # how many channels each is judged on
+
+_TONE_GAINS = (0.3, 0.6, 0.6)
+_UNREST_FLOOR = 0.5  # of the mean, so that a dead-still place does not turn noise into alarm
+_ESTABLISHED = 2.5  # a mode seen less than this is an oddity itself, and no excuse for another
+_REPEAT = 0.25
+
+
+class Look(NamedTuple):
+    """An aligned image: (channels, cells) values, and 1 for each cell that lies inside the image."""
+
+    values: np.ndarray
+    inside: np.ndarray
+
+
+class Comparison(NamedTuple):
+    """A look against the modes.
+
+    `distances` are squared, to each mode. `likeness` is the correlation with the nearest established mode,
+    and `surprise`, (rows, columns), the squared departure from it in units of the usual one.
+    """
+
+    distances: np.ndarray
+    likeness: float
+    surprise: np.ndarray
+
+
+class Modes(NamedTuple):
+    """An online clustering by Ward's rule.
+
+    Attributes
+    ----------
+    means, counts : (MODES, channels, cells) and (MODES,)
+    gaps : (MODES, MODES)
+        Squared distances between the means.
+    overall, unrest : (channels, cells)
+        The mean of all looks, and the variance about the nearest mode.
+    latest : (channels, cells)
+        The last look that was not a repeat.
+    """
+
+    means: np.ndarray
+    counts: np.ndarray
+    gaps: np.ndarray
+    overall: np.ndarray
+    unrest: np.ndarray
+    latest: np.ndarray
+
+    @classmethod
+    def empty(cls, grid: Grid) -> "Modes":
+        maps = np.zeros((MODES + 3, COLOUR, grid.cells[0] * grid.cells[1]), np.float32)
+        return cls(maps[3:], np.zeros(MODES), np.zeros((MODES, MODES)), maps[0], maps[1], maps[2])
+
+    def look(self, edges: np.ndarray, tones: np.ndarray, inside: np.ndarray) -> Look:
+        """Join aligned maps. Cells outside the image take the overall mean."""
+        return Look(_join(edges, tones, inside.ravel(), self.overall), inside.ravel())
+
+    def compare(self, look: Look, channels: int, grid: Grid) -> Comparison:
+        distances, likeness, surprise = _compare(self.means, self.counts, self.unrest, *look, channels)
+        return Comparison(distances, likeness, smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0])
+
+    def novelty(self, look: Look) -> tuple[bool, float]:
+        """Whether a look is more than a repeat of the last, as in video, and its likeness to the overall mean."""
+        return _novelty(look.values, self.latest, self.overall)
+
+    def learn(
+        self, look: Look, distances: np.ndarray, channels: int, pace: tuple[float, float], rate: float
+    ) -> None:
+        """Join the nearest mode or, if two modes are nearer to each other, join those and start another."""
+        _learn(*self[:5], *look, distances, channels, pace, rate)
+
+    def absorb(self, mean: np.ndarray, count: float) -> None:
+        """Take in a mode of another model."""
+        distances = _distances(self.means, mean, COLOUR)
+        _place(self.means, self.counts, self.gaps, mean, distances, COLOUR, count)
+
+
+@kernel
+def _join(edges: np.ndarray, tones: np.ndarray, inside: np.ndarray, overall: np.ndarray) -> np.ndarray:
+    values = overall.copy()
+    edge_rows, tone_rows = edges.reshape(-1, EDGE_CHANNELS), tones.reshape(-1, TONE_CHANNELS)
+    for cell in range(len(inside)):
+        if inside[cell]:
+            for channel in range(EDGE_CHANNELS):
+                values[channel, cell] = edge_rows[cell, channel]
+            for channel in range(TONE_CHANNELS):
+                values[EDGE_CHANNELS + channel, cell] = tone_rows[cell, channel] * _TONE_GAINS[channel]
+    return values
+
+
+@kernel
+def _distance(first: np.ndarray, second: np.ndarray, channels: int) -> float:
+    a, b, total = first.ravel(), second.ravel(), np.float32(0)
+    for i in range(channels * first.shape[1]):
+        total += (a[i] - b[i]) * (a[i] - b[i])
+    return float(total)
+
+
+@kernel
+def _distances(means: np.ndarray, values: np.ndarray, channels: int) -> np.ndarray:
+    distances = np.empty(MODES)
+    for mode in range(MODES):
+        distances[mode] = _distance(means[mode], values, channels)
+    return distances
+
+
+@kernel
+def _correlation(first: np.ndarray, second: np.ndarray, channels: int) -> float:
+    a, b = first.ravel(), second.ravel()
+    product = a_squared = b_squared = np.float32(0)
+    for i in range(channels * first.shape[1]):
+        product += a[i] * b[i]
+        a_squared += a[i] * a[i]
+        b_squared += b[i] * b[i]
+    return product / np.sqrt(float(a_squared) * b_squared + 1e-9)
+
+
+@kernel
+def _nearest(distances: np.ndarray, counts: np.ndarray, least: float) -> int:
+    """The nearest mode with this count; failing that, the largest."""
+    best = 0
+    for mode in range(MODES):
+        if counts[best] < least:
+            best = mode if counts[mode] > counts[best] else best
+    for mode in range(MODES):
+        best = mode if counts[mode] >= least and distances[mode] < distances[best] else best
+    return best
+
+
+@kernel
+def _novelty(values: np.ndarray, latest: np.ndarray, overall: np.ndarray) -> tuple[bool, float]:
+    fresh = _distance(values, latest, COLOUR) + 1e-3 >= _REPEAT * _distance(values, overall, GRAY)
+    return fresh, _correlation(values, overall, EDGE_CHANNELS)
+
+
+@kernel
+def _compare(
+    means: np.ndarray,
+    counts: np.ndarray,
+    unrest: np.ndarray,
+    values: np.ndarray,
+    inside: np.ndarray,
+    channels: int,
+) -> tuple[np.ndarray, float, np.ndarray]:
+    distances = _distances(means, values, channels)
+    mean = means[_nearest(distances, counts, _ESTABLISHED)]
+    usual, variances = np.float32(0), unrest[:channels].ravel()
+    for i in range(len(variances)):
+        usual += variances[i]
+    floor = np.float32(_UNREST_FLOOR * usual / len(variances) + 1e-5)
+    surprise, share = np.zeros(len(inside), np.float32), np.float32(1 / channels)
+    for channel in range(channels):
+        for cell in range(len(inside)):
+            miss = values[channel, cell] - mean[channel, cell]
+            surprise[cell] += share * inside[cell] * miss * miss / (unrest[channel, cell] + floor)
+    return distances, _correlation(values, mean, channels), surprise
+
+
+@kernel
+def _learn(
+    means: np.ndarray,
+    counts: np.ndarray,
+    gaps: np.ndarray,
+    overall: np.ndarray,
+    unrest: np.ndarray,
+    values: np.ndarray,
+    inside: np.ndarray,
+    distances: np.ndarray,
+    channels: int,
+    pace: tuple[float, float],
+    rate: float,
+) -> None:
+    mean, step = means[_nearest(distances, counts, _ESTABLISHED)], np.float32(rate)
+    for channel in range(channels):
+        for cell in range(len(inside)):
+            miss = values[channel, cell] - mean[channel, cell]
+            unrest[channel, cell] += step * inside[cell] * (miss * miss - unrest[channel, cell])
+    _blend(overall, values, channels, rate)
+    for mode in range(MODES):
+        counts[mode] *= pace[1]
+    _place(means, counts, gaps, values, distances, channels, pace[0])
+
+
+@kernel
+def _place(
+    means: np.ndarray,
+    counts: np.ndarray,
+    gaps: np.ndarray,
+    values: np.ndarray,
+    distances: np.ndarray,
+    channels: int,
+    weight: float,
+) -> None:
+    mode = _nearest(distances, counts, 1e-9)
+    least, kept, freed = distances[mode] * counts[mode] * weight / (counts[mode] + weight), -1, -1
+    for a in range(MODES):
+        for b in range(a):
+            cost = gaps[a, b] * counts[a] * counts[b] / (counts[a] + counts[b] + 1e-9)
+            if cost < least:
+                least, kept, freed = cost, a, b
+    if freed >= 0:
+        _blend(means[kept], means[freed], COLOUR, counts[freed] / (counts[kept] + counts[freed] + 1e-9))
+        _blend(means[freed], means[mode], COLOUR, 1.0)  # a gray look borrows the nearest mode's colour
+        counts[kept], counts[freed] = counts[kept] + counts[freed], 0
+        _measure_gaps(means, gaps, kept, channels)
+        mode = freed
+    # Later looks count for a little more, since they are better aligned.
+    _blend(means[mode], values, channels, 1.3 * weight / (counts[mode] + 1.3 * weight))
+    counts[mode] += weight
+    _measure_gaps(means, gaps, mode, channels)
+
+
+@kernel
+def _measure_gaps(means: np.ndarray, gaps: np.ndarray, mode: int, channels: int) -> None:
+    for other, distance in enumerate(_distances(means, means[mode], channels)):
+        gaps[mode, other] = gaps[other, mode] = distance
+
+
+@kernel
+def _blend(mean: np.ndarray, values: np.ndarray, channels: int, rate: float) -> None:
+    target, source, step = mean.ravel(), values.ravel(), np.float32(rate)
+    for i in range(channels * mean.shape[1]):
+        target[i] += step * (source[i] - target[i])

@@ -1,0 +1,111 @@
+"""The pixels behind the model: the mean aligned image, and where each listed region has been matched."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..images.frame import FRAME_PIXELS, Shape
+from ..jit import kernel
+from ..regions import RegionTree
+from .pose.grid import basis_at, lattice
+from .pose.search import warped
+
+
+class Pictures(NamedTuple):
+    """Attributes
+    ----------
+    mean : (rows, columns)
+        The mean aligned image, at the frame's size or, for a large frame, less.
+    hits, samples : (listed, rows / 2, columns / 2) and (listed,)
+        For each row of the catalogue, how often each place was in the matched region, and out of how many.
+    """
+
+    mean: np.ndarray
+    hits: np.ndarray
+    samples: np.ndarray
+
+    @classmethod
+    def empty(cls, shape: Shape) -> "Pictures":
+        rows, columns = _lattice(shape)[0]
+        hits = np.zeros((0, (rows + 1) // 2, (columns + 1) // 2), np.uint16)
+        return cls(np.zeros((rows, columns), np.float32), hits, np.zeros(0, np.int64))
+
+    def learn(
+        self,
+        image: tuple[np.ndarray, RegionTree],
+        places: np.ndarray,
+        matched: tuple[np.ndarray, np.ndarray],
+        rate: float,
+    ) -> None:
+        """Add an image, seen at `places`. `matched` is each listed region's scale, and its members or -1."""
+        gray, tree = image
+        leaves = _learn_mean(self.mean, gray, tree.labels, places, rate)
+        _learn_hits(self.hits, self.samples, leaves, tree.ancestors, *matched)
+
+    def relisted(self, old_ids: np.ndarray, new_ids: np.ndarray, memory: int) -> "Pictures":
+        """The counts in the order of a new catalogue, halved where they exceed `memory`."""
+        rows = {id_: row for row, id_ in enumerate(old_ids.tolist())}
+        hits, samples = (
+            np.zeros((len(new_ids), *self.hits.shape[1:]), np.uint16),
+            np.zeros(len(new_ids), np.int64),
+        )
+        for new, id_ in enumerate(new_ids.tolist()):
+            if (old := rows.get(id_)) is not None:
+                hits[new], samples[new] = self.hits[old], self.samples[old]
+        hits[samples > memory] //= 2
+        samples[samples > memory] //= 2
+        return Pictures(self.mean, hits, samples)
+
+
+def places_in_image(warp: np.ndarray, shape: Shape, corner: complex) -> np.ndarray:
+    """Where a warp puts each pixel of the mean, in an image whose first pixel is `corner` from the centre."""
+    size, basis = _lattice(shape)
+    return (warped(warp, basis) - np.complex64(corner)).reshape(size)
+
+
+@lru_cache(maxsize=8)
+def _lattice(shape: Shape) -> tuple[Shape, np.ndarray]:
+    stride = max(1, round((shape[0] * shape[1] / FRAME_PIXELS) ** 0.5))
+    size = shape[0] // stride, shape[1] // stride
+    return size, basis_at(lattice(*size, stride), shape)
+
+
+@kernel
+def _learn_mean(
+    mean: np.ndarray, gray: np.ndarray, labels: np.ndarray, places: np.ndarray, rate: float
+) -> np.ndarray:
+    """Returns the leaf under every second place, -1 outside the image."""
+    height, width = gray.shape
+    leaves = np.full(((len(mean) + 1) // 2, (mean.shape[1] + 1) // 2), -1, np.int32)
+    for row in range(len(mean)):
+        for column in range(mean.shape[1]):
+            x, y = places[row, column].real + np.float32(0.5), places[row, column].imag + np.float32(0.5)
+            if 0 <= x < width and 0 <= y < height:
+                mean[row, column] += np.float32(rate) * (gray[np.uint32(y), np.uint32(x)] - mean[row, column])
+                if not (row | column) & 1:
+                    leaves[row >> 1, column >> 1] = labels[np.uint32(y), np.uint32(x)]
+    return leaves
+
+
+@kernel
+def _learn_hits(
+    hits: np.ndarray,
+    samples: np.ndarray,
+    leaves: np.ndarray,
+    ancestors: np.ndarray,
+    scales: np.ndarray,
+    members: np.ndarray,
+) -> None:
+    under = leaves.ravel()
+    regions = np.empty((len(ancestors), len(under)), np.int16)
+    for scale in range(len(ancestors)):
+        for i in range(len(under)):
+            regions[scale, i] = ancestors[scale, under[i]] if under[i] >= 0 else -1
+    for row in range(len(members)):
+        if members[row, 0] >= 0:
+            a, b, c = np.int16(members[row, 0]), np.int16(members[row, 1]), np.int16(members[row, 2])
+            counts, seen = hits[row].ravel(), regions[scales[row]]
+            for i in range(len(seen)):
+                counts[i] += np.uint16((seen[i] == a) | (seen[i] == b) | (seen[i] == c))
+            samples[row] += 1

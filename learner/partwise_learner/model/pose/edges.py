@@ -1,0 +1,214 @@
+"""Maps of oriented edges and of tones, at half the resolution of the frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ...images.frame import FRAME_PIXELS, Frame
+from ...jit import kernel
+
+EDGE_CHANNELS = 8  # edge strength, spots, and the first three harmonics of the edge's direction
+TONE_CHANNELS = 3  # brightness, red against green, yellow against blue
+
+_STRENGTH_GAIN, _SPOT_GAIN, _FIRST_GAIN, _THIRD_GAIN = 0.8, 0.3, 0.5, 0.5
+_USUAL_STRENGTH = 0.7
+_QUIET = 0.3  # the share of the image's mean edge strength under which a place is not amplified
+
+
+class Map(NamedTuple):
+    """Values (rows, columns, channels) whose first lies at `origin`, x + iy from the frame's centre."""
+
+    values: np.ndarray
+    origin: complex
+    stride: float
+
+
+def image_maps(frame: Frame, gray: np.ndarray) -> tuple[Map, Map]:
+    """The edge map and the tone map. The tones of a gray frame have no chroma."""
+    pixels = frame.pixels
+    shrink = max(1, round((frame.shape[0] * frame.shape[1] / FRAME_PIXELS) ** 0.5))
+    if shrink > 1:
+        gray, pixels = (np.array(Image.fromarray(array).reduce(shrink)) for array in (gray, pixels))
+    if min(gray.shape) < 4:
+        gray = pixels = np.zeros((4, 4), np.uint8)  # a sliver has no edges to speak of
+    corner = complex(*frame.corner) - complex(frame.shape[1], frame.shape[0]) / 2
+    origin = corner + shrink * (1 + 1j)
+    edges, tones = _maps(gray, pixels.reshape(*gray.shape, -1))
+    return Map(edges, origin, 2.0 * shrink), Map(tones, origin, 2.0 * shrink)
+
+
+@kernel
+def _maps(gray: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    planes = _halved_harmonics(gray)
+    rows, columns = planes.shape[1:3]
+    brightness = planes[1].copy()
+    _normalise(planes)
+    edges = np.empty((rows, columns, EDGE_CHANNELS), np.float32)
+    for channel in range(EDGE_CHANNELS):
+        _interleave(smooth(planes[channel], (1, 1, 0)), edges, channel)
+    return edges, _tones(brightness, pixels)
+
+
+@kernel
+def _halved_harmonics(gray: np.ndarray) -> np.ndarray:
+    """Planes of gradient size, brightness, and size × (cos, sin) of 1, 2 and 3 times its direction."""
+    rows, columns = gray.shape[0] // 2, gray.shape[1] // 2
+    # Split by the parity of row and column, so that every loop below runs over contiguous memory.
+    pitch = columns + 1
+    phases = np.empty((2, 2, (rows + 1) * pitch + 1), np.float32)
+    for y in range(2 * rows + 2):
+        source = gray[min(max(y - 1, 0), gray.shape[0] - 1)]
+        even, odd = phases[y & 1, 0, (y >> 1) * pitch :], phases[y & 1, 1, (y >> 1) * pitch :]
+        for x in range(columns):
+            odd[x], even[x + 1] = source[2 * x], source[2 * x + 1]
+        even[0], odd[columns] = source[0], source[min(2 * columns, len(source) - 1)]
+    for y in range(2):
+        for x in range(2):
+            phases[y, x, -1] = 0
+    sums = np.zeros((EDGE_CHANNELS, rows * pitch), np.float32)
+    for y in (1, 2):
+        for x in (1, 2):
+            left, right = _phase(phases, pitch, y, x - 1), _phase(phases, pitch, y, x + 1)
+            above, below = _phase(phases, pitch, y - 1, x), _phase(phases, pitch, y + 1, x)
+            _add_harmonics(sums, _phase(phases, pitch, y, x), left, right, above, below)
+    planes = np.empty((EDGE_CHANNELS, rows, columns, 1), np.float32)
+    for channel in range(EDGE_CHANNELS):
+        for y in range(rows):
+            summed = sums[channel, y * pitch :]
+            for x in range(columns):
+                planes[channel, y, x, 0] = summed[x]
+    return planes
+
+
+@kernel
+def _phase(phases: np.ndarray, pitch: int, y: int, x: int) -> np.ndarray:
+    return phases[y & 1, x & 1, (y >> 1) * pitch + (x >> 1) :]
+
+
+@kernel
+def _add_harmonics(
+    sums: np.ndarray,
+    centre: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    above: np.ndarray,
+    below: np.ndarray,
+) -> None:
+    count = sums.shape[1]
+    size, cos, sin = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    for i in range(count):
+        dx, dy = right[i] - left[i], below[i] - above[i]
+        size[i] = np.sqrt(dx * dx + dy * dy)
+        cos[i], sin[i] = dx / (size[i] + np.float32(1e-6)), dy / (size[i] + np.float32(1e-6))
+    strength, brightness = sums[0], sums[1]
+    for i in range(count):
+        strength[i] += size[i]
+        brightness[i] += centre[i]
+    real, imaginary = size, np.zeros(count, np.float32)
+    for harmonic in range(1, 4):
+        real_sum, imaginary_sum = sums[2 * harmonic], sums[2 * harmonic + 1]
+        for i in range(count):
+            real[i], imaginary[i] = (
+                real[i] * cos[i] - imaginary[i] * sin[i],
+                real[i] * sin[i] + imaginary[i] * cos[i],
+            )
+        for i in range(count):
+            real_sum[i] += real[i]
+            imaginary_sum[i] += imaginary[i]
+
+
+@kernel
+def _normalise(planes: np.ndarray) -> None:
+    """Measure each plane against its surroundings, which takes out exposure and uneven light."""
+    strength, spots = planes[0].ravel(), planes[1].ravel()
+    surround = smooth(planes[1], (1, 2, 2)).ravel()
+    spread = np.empty_like(planes[1])
+    spot_size = spread.ravel()
+    for i in range(len(spots)):
+        spots[i] -= surround[i]
+        spot_size[i] = abs(spots[i])
+    spot_gain, edge_gain = _local_gain(spread), _local_gain(planes[0])
+    for i in range(len(spots)):
+        spots[i] *= spot_gain[i] * np.float32(_SPOT_GAIN)
+        strength[i] = (strength[i] * edge_gain[i] - np.float32(_USUAL_STRENGTH)) * np.float32(_STRENGTH_GAIN)
+    for channel in range(2, EDGE_CHANNELS):
+        plane, gain = planes[channel].ravel(), np.float32((_FIRST_GAIN, 1.0, _THIRD_GAIN)[channel // 2 - 1])
+        for i in range(len(plane)):
+            plane[i] *= edge_gain[i] * gain
+
+
+@kernel
+def _local_gain(plane: np.ndarray) -> np.ndarray:
+    gain = smooth(plane, (1, 2, 2)).ravel()
+    total = np.float32(0)
+    for i in range(len(gain)):
+        total += gain[i]
+    floor = np.float32(_QUIET * total / len(gain) + 0.05)
+    for i in range(len(gain)):
+        gain[i] = np.float32(1) / (gain[i] + floor)
+    return gain
+
+
+@kernel
+def _tones(brightness: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Brightness and chroma in units of the brightness's deviation."""
+    rows, columns = brightness.shape[:2]
+    level = brightness.ravel()
+    total = squares = 0.0
+    for i in range(len(level)):
+        total += level[i]
+        squares += float(level[i]) ** 2
+    mean = total / len(level)
+    gain = 1 / np.sqrt(max(squares / len(level) - mean * mean, 16.0))
+    for i in range(len(level)):
+        level[i] = (level[i] - mean) * gain
+    tones = np.zeros((rows, columns, TONE_CHANNELS), np.float32)
+    _interleave(smooth(brightness, (1, 0, 0)), tones, 0)
+    if pixels.shape[2] == 3:
+        chroma = np.zeros((2, rows, columns, 1), np.float32)
+        for y in range(2 * rows):
+            for x in range(2 * columns):
+                red, green, blue = float(pixels[y, x, 0]), float(pixels[y, x, 1]), float(pixels[y, x, 2])
+                chroma[0, y >> 1, x >> 1, 0] += (red - green) * gain
+                chroma[1, y >> 1, x >> 1, 0] += ((red + green) / 2 - blue) * gain
+        for channel in range(2):
+            _interleave(smooth(chroma[channel], (1, 0, 0)), tones, channel + 1)
+    return tones
+
+
+@kernel
+def _interleave(plane: np.ndarray, values: np.ndarray, channel: int) -> None:
+    source, target = plane.ravel(), values.reshape(-1, values.shape[2])
+    for i in range(len(source)):
+        target[i, channel] = source[i]
+
+
+@kernel
+def smooth(values: np.ndarray, reaches: tuple[int, int, int]) -> np.ndarray:
+    """Blur (rows, columns, channels) by [1 2 1] with its taps each reach apart; a reach of 0 is skipped.
+
+    A tap that falls outside takes the centre's value.
+    """
+    rows, columns, channels = values.shape
+    source, across, out = values.ravel(), np.empty(values.size, np.float32), np.empty(values.size, np.float32)
+    for reach in reaches:
+        if reach:
+            _blur_lines(source, across, columns * channels, min(reach, columns // 2) * channels)
+            _blur_lines(across, out, values.size, min(reach, rows // 2) * columns * channels)
+            source = out
+    return out.reshape(values.shape)
+
+
+@kernel
+def _blur_lines(source: np.ndarray, out: np.ndarray, length: int, step: int) -> None:
+    """One flat pass, which vectorises, then the ends of each line again."""
+    quarter = np.float32(0.25)
+    middle, after, inner = source[step:], source[2 * step :], out[step:]
+    for i in range(len(after)):
+        inner[i] = (source[i] + middle[i] + middle[i] + after[i]) * quarter
+    for start in range(0, len(source), length):
+        for i in range(step):
+            first, last = np.uint64(start + i), np.uint64(start + length - step + i)
+            out[first] = (np.float32(3) * source[first] + source[first + np.uint64(step)]) * quarter
+            out[last] = (np.float32(3) * source[last] + source[last - np.uint64(step)]) * quarter

@@ -1,0 +1,89 @@
+"""The cells in which a model sees appearance, and the smooth warps that carry them onto an image.
+
+A place is the complex number x + iy, in pixels from the frame's centre. A warp is a complex vector w: the
+model's place p lies at w[0] + w[1] p + w[2] conj(p) + Σ w[k] cosine_k(p) in the image. So w[0] is the
+shift, w[1] the size and tilt, and w[2:] / w[1] the bend.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...images.frame import Shape
+
+BLOCK = 4  # cells along a block's side; a block moves as one
+MARGIN = 2  # cells sampled beyond the frame, which is how far a block can move in one step
+_BLOCKS = 42
+_WAVES = [(0, 1), (1, 0), (1, 1), (0, 2), (2, 0), (1, 2), (2, 1), (2, 2), (0, 3), (3, 0), (1, 3), (3, 1)]
+TERMS = 3 + len(_WAVES)
+
+_SHEAR = 0.035  # the usual bend before any is learned
+_WAVE_HEIGHT = 0.02  # of the frame's side
+_MAX_SHIFT = 0.16
+
+
+class Grid(NamedTuple):
+    """The geometry that follows from a frame's shape.
+
+    Attributes
+    ----------
+    side, cell : float
+        The side of a square of the frame's area, and of a cell, in pixels.
+    places : (rows + 2 MARGIN, columns + 2 MARGIN) complex
+        The cells' centres.
+    basis, block_basis : (TERMS, cells) and (TERMS, blocks) complex
+        Each term of a warp at `places`, and at the blocks' centres.
+    shifts : (int, int)
+        How many cells the object may be off centre, down and across.
+    """
+
+    side: float
+    cell: float
+    places: np.ndarray
+    basis: np.ndarray
+    block_basis: np.ndarray
+    shifts: tuple[int, int]
+
+    @property
+    def cells(self) -> tuple[int, int]:
+        return self.places.shape[0] - 2 * MARGIN, self.places.shape[1] - 2 * MARGIN
+
+
+def identity() -> np.ndarray:
+    """The warp that moves nothing."""
+    warp = np.zeros(TERMS, np.complex64)
+    warp[1] = 1
+    return warp
+
+
+def lattice(rows: int, columns: int, stride: float) -> np.ndarray:
+    """Evenly spaced places round the frame's centre."""
+    x, y = (stride * (np.arange(count) - (count - 1) / 2) for count in (columns, rows))
+    return (x + 1j * y[:, None]).astype(np.complex64)
+
+
+def basis_at(places: np.ndarray, shape: Shape) -> np.ndarray:
+    """Each term at each place, scaled so that a bend of about 1 in any term is usual."""
+    height, width = shape
+    side = (height * width) ** 0.5
+    places = places.ravel()
+    across, down = (np.pi * np.clip(x + 0.5, 0, 1) for x in (places.real / width, places.imag / height))
+    waves = [
+        _WAVE_HEIGHT * side * np.exp(-0.15 * (i * i + j * j)) * np.cos(i * across) * np.cos(j * down)
+        for i, j in _WAVES
+    ]
+    return np.array([np.ones_like(places), places, _SHEAR * places.conj(), *waves], np.complex64)
+
+
+@lru_cache(maxsize=64)
+def grid_for(shape: Shape) -> Grid:
+    height, width = shape
+    side = (height * width) ** 0.5
+    block_rows = max(1, round(height / side * _BLOCKS**0.5 - 0.1))
+    block_columns = max(1, round(width / side * _BLOCKS**0.5 - 0.1))
+    cell = side / BLOCK / (block_rows * block_columns) ** 0.5
+    places = lattice(block_rows * BLOCK + 2 * MARGIN, block_columns * BLOCK + 2 * MARGIN, cell)
+    blocks = lattice(block_rows, block_columns, BLOCK * cell)
+    down, across = (min(max(round(_MAX_SHIFT * length / cell), 2), 8) for length in shape)
+    return Grid(side, cell, places, basis_at(places, shape), basis_at(blocks, shape), (down, across))

@@ -1,0 +1,196 @@
+"""The running template of oriented edges, and the ways in which the class usually bends."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...jit import kernel
+from .edges import EDGE_CHANNELS, Map, smooth
+from .grid import MARGIN, TERMS, Grid, identity
+from .search import find_warp, relative_bend, sample, warped
+
+_POSE = 4  # the first real terms of a warp: shift, size and tilt
+_TURN_PRECISION = 150.0
+_PRIOR_IMAGES = 30
+_VOTING_SHARPENING = 0.6
+_LEAN = 0.7
+
+
+class Template(NamedTuple):
+    """Running means, over the images as aligned.
+
+    Attributes
+    ----------
+    edges, slope : (rows, columns, channels)
+        The edge map, and its change along the leading bend (as when a solid object turns).
+    unrest : (rows, columns)
+        The edge map's variance.
+    likeness : (1,)
+        An image's correlation with the template.
+    warp : (TERMS,) complex
+        Learning subtracts this one's departure from the identity, or the frame would slide.
+    bends, certainty : (2 TERMS, 2 TERMS)
+        The bends' second moments, and the precision with which an image fixes them.
+    filters, precision, leading
+        What the search uses; they follow from the above.
+    """
+
+    edges: np.ndarray
+    slope: np.ndarray
+    unrest: np.ndarray
+    likeness: np.ndarray
+    warp: np.ndarray
+    bends: np.ndarray
+    certainty: np.ndarray
+    filters: np.ndarray
+    precision: np.ndarray
+    leading: np.ndarray
+
+    @classmethod
+    def empty(cls, grid: Grid) -> "Template":
+        maps = np.zeros((5, *grid.cells, EDGE_CHANNELS), np.float32)
+        unit = np.eye(2 * TERMS, dtype=np.float32)
+        template = cls(
+            *(maps[0], maps[1], np.zeros(grid.cells, np.float32), np.zeros(1, np.float32), identity()),
+            *(0 * unit, unit, maps[2:], unit.copy(), 0 * identity()),
+        )
+        template.refresh(grid, 0)
+        return template
+
+    def align(self, image: Map, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """The warp that lays the template on an edge map, and how certain it is."""
+        return find_warp(tuple(image), self.filters, (self.precision, self.leading), tuple(grid))
+
+    def learn(self, image: Map, grid: Grid, warp: np.ndarray, certainty: np.ndarray, rate: float) -> None:
+        """Move toward an aligned image: further, the more like the template it is."""
+        bend = relative_bend(warp)
+        lean = float(bend @ self.precision @ self.leading.view(np.float32))
+        _learn_warps(self.warp, self.bends, self.certainty, warp, bend, certainty, rate)
+        cells, _ = view(image, grid, warp - (self.warp - _IDENTITY) * warp[1])
+        _learn_edges(self.edges, self.slope, self.unrest, self.likeness, self.filters[1], cells, lean, rate)
+        self.make_filters()
+
+    def make_filters(self) -> None:
+        _make_filters(
+            self.filters,
+            self.edges,
+            smooth(self.edges, (1, 2, 0)),
+            self.slope,
+            smooth(self.slope, (1, 2, 0)),
+            self.unrest,
+        )
+
+    def refresh(self, grid: Grid, evidence: float) -> None:
+        """Estimate anew how the class bends: one step of expectation-maximisation."""
+        inner = np.s_[_POSE:, _POSE:]
+        trust = evidence / (evidence + _PRIOR_IMAGES)
+        seen = self.bends[inner] + np.linalg.inv(self.certainty.astype(float))[inner]
+        covariance = trust * seen + (1.002 - trust) * np.eye(len(seen))
+        self.precision[inner] = np.linalg.inv(covariance)
+        self.precision[range(_POSE), range(_POSE)] = 2 * [grid.cell**-2] + 2 * [_TURN_PRECISION]
+        # Power iteration keeps the sign of the leading bend, on which `slope` depends.
+        leading = self.leading.view(np.float32)[_POSE:]
+        direction = leading + 0.01 * np.sqrt(np.diag(covariance))
+        for _ in range(3):
+            direction = covariance @ direction
+            direction /= np.linalg.norm(direction)
+        leading[:] = direction * np.sqrt(direction @ covariance @ direction)
+
+
+_IDENTITY = identity()
+
+
+def view(image: Map, grid: Grid, warp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A map as the model's cells see it through a warp, and which cells fall inside it."""
+    places = warped(warp, grid.basis).reshape(grid.places.shape)
+    return sample(tuple(image), places[MARGIN:-MARGIN, MARGIN:-MARGIN].copy(), warp[1])
+
+
+@kernel
+def _learn_warps(
+    mean_warp: np.ndarray,
+    bends: np.ndarray,
+    mean_certainty: np.ndarray,
+    warp: np.ndarray,
+    bend: np.ndarray,
+    certainty: np.ndarray,
+    rate: float,
+) -> None:
+    for term in range(len(warp)):
+        mean_warp[term] += rate * (warp[term] - mean_warp[term])
+    for i in range(len(bend)):
+        for j in range(len(bend)):
+            bends[i, j] += rate * (bend[i] * bend[j] - bends[i, j])
+            mean_certainty[i, j] += rate * (certainty[i, j] - mean_certainty[i, j])
+
+
+@kernel
+def _learn_edges(
+    edges: np.ndarray,
+    slope: np.ndarray,
+    unrest: np.ndarray,
+    usual_likeness: np.ndarray,
+    template: np.ndarray,
+    cells: np.ndarray,
+    lean: float,
+    rate: float,
+) -> None:
+    mean, slopes, seen, wanted = edges.ravel(), slope.ravel(), cells.ravel(), template.ravel()
+    product = energy = np.float32(0)
+    for i in range(len(seen)):
+        product += seen[i] * wanted[i]
+        energy += seen[i] * seen[i]
+    likeness = product / np.sqrt(energy * unrest.size + 1e-9)
+    usual_likeness[0] += max(rate, 0.02) * (likeness - usual_likeness[0])
+    weight = (
+        min(max(likeness / usual_likeness[0], 0.1), 2.0) ** 2 if usual_likeness[0] > 0 and rate < 1 else 1.0
+    )
+    variance, misses = unrest.ravel(), cells.reshape(-1, EDGE_CHANNELS)
+    step, slope_step = np.float32(min(rate * weight, max(rate, 0.7))), np.float32(min(rate, 0.03))
+    for i in range(len(seen)):
+        seen[i] -= mean[i]
+        slopes[i] += slope_step * (seen[i] * np.float32(lean) - slopes[i])
+        mean[i] += step * seen[i]
+    for i in range(len(variance)):
+        miss = np.float32(0)
+        for channel in range(EDGE_CHANNELS):
+            miss += misses[i, channel] ** 2
+        variance[i] += rate * (miss - variance[i])
+
+
+@kernel
+def _make_filters(
+    filters: np.ndarray,
+    edges: np.ndarray,
+    blurred: np.ndarray,
+    slope: np.ndarray,
+    blurred_slope: np.ndarray,
+    unrest: np.ndarray,
+) -> None:
+    """Sharpen the mean, since any image matches its blur, and trust the steady and the central cells most."""
+    rows, columns = unrest.shape
+    floor, trust = 0.05 * unrest.mean() + 1e-6, np.empty(edges.shape, np.float32)
+    for y in range(rows):
+        for x in range(columns):
+            radius = ((2 * x + 1) / columns - 1) ** 2 + ((2 * y + 1) / rows - 1) ** 2
+            weight = (abs(unrest[y, x]) + floor) ** -0.75 / (1 + radius / 2) ** 2.5
+            for channel in range(EDGE_CHANNELS):
+                trust[y, x, channel] = weight
+    _sharpen(filters[0].ravel(), edges.ravel(), blurred.ravel(), trust.ravel(), _VOTING_SHARPENING, 0.0)
+    gain = _sharpen(filters[1].ravel(), edges.ravel(), blurred.ravel(), trust.ravel(), 1.0, 0.0)
+    _sharpen(filters[2].ravel(), slope.ravel(), blurred_slope.ravel(), trust.ravel(), 1.0, _LEAN * gain)
+
+
+@kernel
+def _sharpen(
+    out: np.ndarray, values: np.ndarray, blurred: np.ndarray, trust: np.ndarray, amount: float, gain: float
+) -> float:
+    """With no gain given, the one that gives each cell an energy of 1 on average."""
+    energy = np.float32(0)
+    for i in range(len(out)):
+        out[i] = (values[i] - np.float32(amount) * blurred[i]) * trust[i]
+        energy += out[i] * out[i]
+    gain = gain or 1 / np.sqrt(energy * EDGE_CHANNELS / len(out) + 1e-6)
+    for i in range(len(out)):
+        out[i] *= np.float32(gain)
+    return gain

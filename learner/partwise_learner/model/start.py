@@ -1,0 +1,111 @@
+"""One start: a Fuzzy ART network for each scale, matched coarse to fine."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import art
+from ..images.frame import Shape
+from . import candidates, features, upkeep
+from .nodes import Nodes, learning_rates, tally
+from .settings import Settings
+
+_SHRINK = 1.0
+
+
+class Resonance(NamedTuple):
+    """One network's answer to one image: each node's hypothesis, each hypothesis's node, and the candidates."""
+
+    winners: np.ndarray
+    chosen: np.ndarray
+    allowed: np.ndarray
+
+
+class Start:
+    """The networks that grow from one prototype. `nodes[0]` is the coarsest scale's."""
+
+    def __init__(self, settings: Settings, shape: Shape) -> None:
+        self._settings, self._shape = settings, shape
+        self._strategy = candidates.STRATEGIES[settings.candidates]
+        self.nodes = [Nodes.empty() for _ in range(settings.scales)]
+        self.networks = [
+            art.Network(
+                nodes.weights,
+                features.emphasis(settings, scale, shape),
+                features.vigilance(settings, scale, shape),
+                settings.alpha,
+                settings.adaptive,
+            )
+            for scale, nodes in enumerate(self.nodes)
+        ]
+
+    def replace(self, nodes: list[Nodes]) -> None:
+        self.nodes = nodes
+        self.networks = [
+            net._replace(weights=new.weights) for net, new in zip(self.networks, nodes, strict=True)
+        ]
+
+    def match(self, layout: candidates.Layout, inputs: list[np.ndarray]) -> list[Resonance]:
+        """Match each scale's (features, hypotheses) inputs, guided by the matches of the scale above."""
+        answers: list[Resonance] = []
+        for scale, network in enumerate(self.networks):
+            allowed = self._candidates(layout, scale, inputs[scale], answers)
+            answers.append(Resonance(*art.resonate(network, inputs[scale], allowed), allowed))
+        return answers
+
+    def learn(
+        self, inputs: list[np.ndarray], answers: list[Resonance], pace: tuple[float, float], shift: complex
+    ) -> list[float]:
+        """Count the matches and update the winners. Returns each scale's weight movement."""
+        adaptive, movements = self._settings.adaptive, []
+        for nodes, network, seen, (winners, _, allowed), beta in zip(
+            self.nodes, self.networks, inputs, answers, self._settings.beta, strict=True
+        ):
+            if adaptive:
+                by_chance = art.resonate(network, features.scatter(seen, shift), _everything(allowed.shape))[
+                    0
+                ]
+            else:
+                by_chance = np.full_like(winners, -1)
+            tally(nodes.counts, nodes.weights, seen, winners, by_chance, allowed, self._shape, pace)
+            betas = learning_rates(nodes.counts, beta, adaptive, pace[0])
+            movements.append(art.learn(network, seen, winners, betas, _SHRINK * adaptive))
+        return movements
+
+    def renew(
+        self, inputs: list[np.ndarray], answers: list[Resonance], next_id: int, rng: np.random.Generator
+    ) -> int:
+        """Drop weak and duplicate nodes, and add some for what the image left unmatched. Returns the next id."""
+        renewed = []
+        for nodes, network, seen, answer in zip(self.nodes, self.networks, inputs, answers, strict=True):
+            renewed.append(
+                upkeep.renew(nodes, network, seen[:, answer.chosen < 0], self._settings, next_id, rng)
+            )
+            next_id = max(next_id, int(renewed[-1].ids.max(initial=0)) + 1)
+        self.replace(upkeep.tie_by_geometry(renewed, self._shape))
+        return next_id
+
+    def _candidates(
+        self, layout: candidates.Layout, scale: int, inputs: np.ndarray, answers: list[Resonance]
+    ) -> np.ndarray:
+        nodes = self.nodes[scale]
+        size = len(nodes.ids), inputs.shape[1]
+        if scale == 0 or not self._strategy:
+            return _everything(size)
+        coarser = answers[-1].winners, self.nodes[scale - 1].merged, nodes.guides
+        if self._strategy == candidates.BY_CENTROID:
+            allowed, orphans = np.zeros(size, np.uint8), np.ones(size[0], np.bool_)
+        else:
+            allowed, orphans = (
+                candidates.by_children(layout, scale, *coarser),
+                candidates.find_orphans(*coarser),
+            )
+        if self._strategy & candidates.BY_CENTROID:
+            candidates.add_by_centroid(allowed, layout, scale, inputs, nodes.weights, orphans)
+        return allowed
+
+
+def _everything(size: tuple[int, ...]) -> np.ndarray:
+    allowed = np.empty(size, np.uint8)
+    allowed.fill(candidates.BY_DEFAULT)
+    return allowed

@@ -1,0 +1,162 @@
+"""Adjacency, and the border-gradient merge test (section 5 of the first paper)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import kernel
+from .tree import RegionTree
+
+
+class Borders(NamedTuple):
+    """Which regions touch, within each scale. Region r's borders are entries `first[r]` up to `first[r + 1]`.
+
+    Attributes
+    ----------
+    neighbours, lengths, weak : (2 × pairs,)
+        The region across the border, its length in pixel edges, and how many of those have a gradient
+        under `threshold`.
+    histogram : (256,)
+        How many border points of the finest scale have each gradient, the difference of their two pixels.
+    threshold : int
+        The paper's T_gr: the knee of the histogram.
+    """
+
+    first: np.ndarray
+    neighbours: np.ndarray
+    lengths: np.ndarray
+    weak: np.ndarray
+    histogram: np.ndarray
+    threshold: int
+
+
+def find_borders(gray: np.ndarray, tree: RegionTree) -> Borders:
+    """Measure every border in the tree of a (h, w) uint8 image."""
+    return Borders(
+        *_find_borders(np.require(gray, requirements="CW"), tree.labels, tree.ancestors, tree.first)
+    )
+
+
+@kernel
+def _find_borders(
+    gray: np.ndarray, labels: np.ndarray, ancestors: np.ndarray, first: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
+    points = _border_points(gray, labels)
+    histogram = np.zeros(256, np.int64)
+    for point in points:
+        histogram[point & 255] += 1
+    threshold = knee(histogram)
+    pairs = _leaf_pairs(points, ancestors.shape[1], threshold)
+    table = _scale_pairs(pairs, ancestors, first)
+    starts, neighbours, lengths, weak = _by_region(table, first[-1])
+    return starts, neighbours, lengths, weak, histogram, threshold
+
+
+@kernel
+def _border_points(gray: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """One word for each pixel edge between two leaves: 12 bits for each leaf, then 8 for the gradient."""
+    width = gray.shape[1]
+    pixels, leaves = gray.ravel(), labels.ravel()
+    points = np.empty(2 * gray.size + 1, np.uint32)
+    words = np.empty(gray.size, np.uint32)
+    count = np.uint64(0)
+    for step in (1, width):
+        other_pixels, other_leaves = pixels[step:], leaves[step:]
+        for i in range(len(other_pixels)):
+            a, b = leaves[i], other_leaves[i]
+            gradient = abs(np.int32(pixels[i]) - np.int32(other_pixels[i]))
+            words[i] = 0 if a == b else (min(a, b) << 20) | (max(a, b) << 8) | gradient
+        if step == 1 and width > 1:
+            for end_of_row in range(width - 1, gray.size, width):
+                words[end_of_row] = 0
+        for i in range(len(other_pixels)):
+            points[count] = words[i]
+            count += np.uint64(words[i] != 0)
+        if width == 1:
+            break
+    return points[:count]
+
+
+@kernel
+def knee(histogram: np.ndarray) -> int:
+    """Where the fall from the peak flattens: the bin farthest under the chord from the peak to the tail."""
+    total = running = peak = tail = 0
+    for count in histogram:
+        total += count
+    smooth = np.zeros(256)
+    for gradient in range(256):
+        low, high = max(gradient - 2, 0), min(gradient + 3, 256)
+        for near in range(low, high):
+            smooth[gradient] += histogram[near] / (high - low)
+        if running < 0.95 * total:
+            tail = gradient
+            peak = gradient if smooth[gradient] > smooth[peak] else peak
+        running += histogram[gradient]
+    best, depth = peak, 0.0
+    for gradient in range(peak + 1, tail):
+        chord = smooth[peak] + (smooth[tail] - smooth[peak]) * (gradient - peak) / (tail - peak)
+        if chord - smooth[gradient] > depth:
+            best, depth = gradient, chord - smooth[gradient]
+    return best
+
+
+@kernel
+def _leaf_pairs(points: np.ndarray, leaves: int, threshold: int) -> np.ndarray:
+    """Rows of (leaf, leaf, length, weak length)."""
+    counts = np.zeros(leaves * leaves, np.uint64)  # length and weak length in one word
+    keys = np.empty(len(points) + 1, np.uint32)
+    found = np.uint64(0)
+    for point in points:
+        key = np.uint32((point >> 20) * leaves + ((point >> 8) & 4095))
+        keys[found] = key
+        found += np.uint64(counts[key] == 0)
+        counts[key] += np.uint64((1 << 32) + ((point & 255) < threshold))
+    pairs = np.empty((found, 4), np.uint32)
+    for pair in range(len(pairs)):
+        key = keys[pair]
+        pairs[pair, 0], pairs[pair, 1] = key // np.uint32(leaves), key % np.uint32(leaves)
+        pairs[pair, 2], pairs[pair, 3] = counts[key] >> 32, np.uint32(counts[key])
+    return pairs
+
+
+@kernel
+def _scale_pairs(pairs: np.ndarray, ancestors: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """The leaves' rows summed into rows for the regions of every scale."""
+    table = np.zeros((len(ancestors) * len(pairs), 4), np.uint32)
+    count = 0
+    for scale in range(len(ancestors)):
+        size = first[scale + 1] - first[scale]
+        rows = np.full((size, size), -1, np.int32)
+        for pair in range(len(pairs)):
+            a, b = ancestors[scale, pairs[pair, 0]], ancestors[scale, pairs[pair, 1]]
+            if a == b:
+                continue
+            cell = min(a, b) - first[scale], max(a, b) - first[scale]
+            if rows[cell] < 0:
+                rows[cell] = count
+                table[count, 0], table[count, 1] = a, b
+                count += 1
+            table[rows[cell], 2] += pairs[pair, 2]
+            table[rows[cell], 3] += pairs[pair, 3]
+    return table[:count]
+
+
+@kernel
+def _by_region(table: np.ndarray, regions: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    first = np.zeros(regions + 2, np.int32)
+    for pair in range(len(table)):
+        first[table[pair, 0] + 2] += 1
+        first[table[pair, 1] + 2] += 1
+    for region in range(regions):
+        first[region + 2] += first[region + 1]
+    out = np.empty((3, 2 * len(table)), np.int32)
+    for pair in range(len(table)):
+        for side in range(2):
+            entry = first[table[pair, side] + 1]
+            first[table[pair, side] + 1] += 1
+            out[0, entry], out[1, entry], out[2, entry] = (
+                table[pair, 1 - side],
+                table[pair, 2],
+                table[pair, 3],
+            )
+    return first[:-1], out[0], out[1], out[2]

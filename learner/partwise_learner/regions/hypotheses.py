@@ -1,0 +1,143 @@
+"""Unary, binary and ternary hypotheses (sections 3 and 5 of the first paper), and what they look like."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import BadInput
+from ..jit import kernel
+from .borders import Borders
+from .tree import AREA, SUM_GRAY, SUM_X, SUM_XX, SUM_XY, SUM_Y, SUM_YY, RegionTree
+
+MERGES_PER_REGION = 16  # bounds the work on images whose borders are all weak
+
+SIZE, X, Y, VAR_X, COV_XY, VAR_Y, CONTRAST, BRIGHTNESS = range(8)
+
+
+class Hypotheses(NamedTuple):
+    """Candidate regions. Region r anchors those from `first[r]` up to `first[r + 1]`, itself alone first.
+
+    Attributes
+    ----------
+    members : (hypotheses, 3)
+        The regions merged, anchor first. The anchor is repeated to fill the row.
+    looks : (hypotheses, 8)
+        Area, centroid x and y, the central second moments (xx, xy, yy) per pixel, then the mean gray value
+        less that of the neighbours and less that of the image, both in units of the image's deviation.
+    """
+
+    first: np.ndarray
+    members: np.ndarray
+    looks: np.ndarray
+
+
+def make_hypotheses(
+    tree: RegionTree, borders: Borders, order: int = 3, weak_share: float = 0.85
+) -> Hypotheses:
+    """Every region, and up to `order` regions joined by borders that are more than `weak_share` weak (T_per)."""
+    if order not in (1, 2, 3):
+        raise BadInput(f"the merge order is 1, 2 or 3, not {order}")
+    graph = borders.first, borders.neighbours, borders.lengths
+    first, members = _enumerate(*graph, borders.weak, order, float(weak_share))
+    return Hypotheses(first, members, _describe(members, tree.moments, tree.first[-2], *graph))
+
+
+@kernel
+def _enumerate(
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    lengths: np.ndarray,
+    weak: np.ndarray,
+    order: int,
+    share: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    regions = len(starts) - 1
+    joinable = np.empty(len(neighbours), np.bool_)
+    for entry in range(len(neighbours)):
+        joinable[entry] = order > 1 and weak[entry] > share * lengths[entry]
+    first = np.zeros(regions + 1, np.int32)
+    members = np.empty((regions * (MERGES_PER_REGION + 1), 3), np.int32)
+    count = 0
+    for a in range(regions):
+        limit = count + MERGES_PER_REGION + 1
+        count = _append(members, count, limit, a, a, a)
+        for entry in range(starts[a], starts[a + 1]):
+            if joinable[entry] and neighbours[entry] > a:
+                count = _append(members, count, limit, a, neighbours[entry], a)
+        for entry in range(starts[a], starts[a + 1] if order > 2 else 0):
+            for other in range(entry + 1, starts[a + 1] if joinable[entry] else 0):
+                b, c = neighbours[entry], neighbours[other]
+                if joinable[other]:
+                    # A triangle could be anchored at any corner: take the lowest.
+                    closing = _entry(starts, neighbours, b, c)
+                    if closing < 0 or not joinable[closing] or a < min(b, c):
+                        count = _append(members, count, limit, a, b, c)
+        first[a + 1] = count
+    return first, members[:count]
+
+
+@kernel
+def _append(members: np.ndarray, count: int, limit: int, a: int, b: int, c: int) -> int:
+    if count == limit:
+        return count
+    members[count, 0], members[count, 1], members[count, 2] = a, b, c
+    return count + 1
+
+
+@kernel
+def _entry(starts: np.ndarray, neighbours: np.ndarray, a: int, b: int) -> int:
+    for entry in range(starts[a], starts[a + 1]):
+        if neighbours[entry] == b:
+            return entry
+    return -1
+
+
+@kernel
+def _describe(
+    members: np.ndarray,
+    moments: np.ndarray,
+    first_leaf: int,
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    lengths: np.ndarray,
+) -> np.ndarray:
+    level = _levels(moments, first_leaf)
+    looks = np.empty((len(members), 8), np.float32)
+    for row in range(len(members)):
+        a, b, c = members[row, 0], members[row, 1], members[row, 2]
+        area = x = y = xx = xy = yy = inside = outside = rim = 0.0
+        for region in members[row, : 1 + (b != a) + (c != a)]:
+            area += moments[region, AREA]
+            x += moments[region, SUM_X]
+            y += moments[region, SUM_Y]
+            xx += moments[region, SUM_XX]
+            xy += moments[region, SUM_XY]
+            yy += moments[region, SUM_YY]
+            inside += level[region] * moments[region, AREA]
+            for entry in range(starts[region], starts[region + 1]):
+                other = neighbours[entry]
+                length = lengths[entry] * ((other != a) & (other != b) & (other != c))
+                outside += length * level[other]
+                rim += length
+        x, y, inside = x / area, y / area, inside / area
+        looks[row, SIZE], looks[row, X], looks[row, Y] = area, x, y
+        looks[row, VAR_X], looks[row, VAR_Y] = xx / area - x * x, yy / area - y * y
+        looks[row, COV_XY] = xy / area - x * y
+        looks[row, CONTRAST] = inside - outside / rim if rim else 0.0
+        looks[row, BRIGHTNESS] = inside
+    return looks
+
+
+@kernel
+def _levels(moments: np.ndarray, first_leaf: int) -> np.ndarray:
+    """Each region's mean gray value, standardised by the image as the finest scale paints it."""
+    area = total = squares = 0.0
+    for leaf in range(first_leaf, len(moments)):
+        area += moments[leaf, AREA]
+        total += moments[leaf, SUM_GRAY]
+        squares += moments[leaf, SUM_GRAY] ** 2 / moments[leaf, AREA]
+    deviation = np.sqrt(max(squares / area - (total / area) ** 2, 1.0))
+    level = np.empty(len(moments))
+    for region in range(len(moments)):
+        level[region] = (moments[region, SUM_GRAY] / moments[region, AREA] - total / area) / deviation
+    return level
