@@ -113,6 +113,8 @@ def draw_recognisers(runs: list[dict[str, Floats]]) -> Figure:
     bound = [classic.deviation_bound(size, np.log(0.5), 0.4, 1) for size in SAMPLE_SIZES]
     ratio.plot(SAMPLE_SIZES, bound, "k--", label="E: $2e^{-0.02m}$")
     ratio.set(xlabel="training views, m", ylabel="worst own view / best other view", yscale="log")
+    ratio.set_yticks([0.3, 0.5, 1, 2, 4], ["0.3", "0.5", "1", "2", "4"])
+    ratio.minorticks_off()
     error.set(xlabel="training views, m", ylabel="error at the best threshold (%)")
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure

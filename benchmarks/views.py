@@ -53,6 +53,14 @@ def accuracy(model: ViewRecognizer, test: Sequence[View]) -> float:
     return 100 * float(np.mean([next(iter(model.match(view).scores)) == view.label for view in test]))
 
 
+def named_rightly(model: ViewRecognizer, test: Sequence[View]) -> float:
+    return 100 * float(np.mean([model.match(view).label == view.label for view in test]))
+
+
+def called_unknown(model: ViewRecognizer, test: Sequence[View]) -> float:
+    return 100 * float(np.mean([model.match(view).label is None for view in test]))
+
+
 def pixel_baseline(train: Labelled, test: Labelled) -> float:
     """The nearest training view, by the correlation of 48×48 pixels."""
     stored, queries = (
@@ -69,16 +77,22 @@ def open_world(train: list[View], test: list[View], known: int, seed: int) -> tu
     taught = set(labels[:known])
     views = [view for view in train if view.label in taught]
     model = learned(shuffled(views, seed) if seed % 2 else views)
-    named = [model.match(view).label == view.label for view in test if view.label in taught]
-    refused = [model.match(view).label is None for view in test if view.label not in taught]
-    return 100 * float(np.mean(named)), 100 * float(np.mean(refused))
+    known_views = [view for view in test if view.label in taught]
+    return named_rightly(model, known_views), called_unknown(
+        model, [v for v in test if v.label not in taught]
+    )
 
 
-def recognition(name: str, train_images: Labelled, test_images: Labelled) -> Iterator[Row]:
+def recognition(
+    name: str, train_images: Labelled, test_images: Labelled, unrelated: list[View]
+) -> Iterator[Row]:
     train, test = prepared(train_images), prepared(test_images)
     yield Row(f"{name}: right, pixel baseline", pixel_baseline(train_images, test_images), "%")
     yield Row(f"{name}: right, nearest view", accuracy(learned(shuffled(train), method="nearest"), test), "%")
-    yield Row(f"{name}: right", accuracy(learned(shuffled(train)), test), "%")
+    model = learned(shuffled(train))
+    yield Row(f"{name}: right", accuracy(model, test), "%")
+    yield Row(f"{name}: right and over the threshold", named_rightly(model, test), "%")
+    yield Row(f"{name}: unrelated pictures called unknown", called_unknown(model, unrelated), "%")
     yield Row(f"{name}: right, label by label", accuracy(learned(train), test), "%")
     most = len({view.label for view in train}) - 5
     for known in (1, 5, most):
@@ -131,24 +145,40 @@ def coil20(data: Path) -> list[Labelled]:
     ]
 
 
-def quality(data: Path) -> list[Row]:
-    """Every accuracy figure of docs/views.md."""
-    faces = [
+def orl(data: Path) -> list[Labelled]:
+    """Five photographs of each person to learn, and five to test."""
+    return [
         [(data / f"orl/s{person}/{photo}.pgm", f"s{person}") for person in range(1, 41) for photo in photos]
         for photos in (range(1, 6), range(6, 11))
     ]
-    rng = np.random.default_rng(0)
 
-    def handheld(lumps: Any, azimuth: float) -> np.ndarray:
+
+def drawn_solids(draw: Callable[[Any, float], np.ndarray]) -> list[Labelled]:
+    """20 solids: 8 views 45° apart to learn, and 30 others to test."""
+    return [
+        [(draw(lumps, turn), name) for name, lumps in solids(20, seed=2).items() for turn in turns]
+        for turns in (range(0, 360, 45), range(4, 360, 12))
+    ]
+
+
+def quality(data: Path) -> list[Row]:
+    """Every accuracy figure of docs/views.md."""
+    rng = np.random.default_rng(0)
+    backgrounds = sorted((data / "clutter").iterdir())
+
+    def moved(lumps: Any, azimuth: float) -> np.ndarray:
         pose = {"shift": rng.uniform(-0.1, 0.1, 2), "zoom": rng.uniform(0.7, 1)}
         return render(lumps, azimuth, rng.uniform(10, 20), **pose) + rng.normal(0, 3, (96, 96))
 
-    moved = [
-        [(handheld(lumps, turn), name) for name, lumps in solids(20, seed=2).items() for turn in turns]
-        for turns in (range(0, 360, 45), range(5, 360, 12))
-    ]
-    sets = {"coil20": coil20(data), "moved solids": moved, "orl": faces}
-    return [*(row for name, split in sets.items() for row in recognition(name, *split)), *reservoir_cost()]
+    def cluttered(lumps: Any, azimuth: float) -> np.ndarray:
+        image = render(lumps, azimuth, side=92)
+        return np.where(image == image.min(), 40 + 0.4 * to_picture(rng.choice(backgrounds))[:92], image)
+
+    sets = {"coil20": coil20(data), "moved solids": drawn_solids(moved), "orl": orl(data)}
+    unrelated = prepared([(path, "unrelated") for path in backgrounds])
+    rows = [row for name, split in sets.items() for row in recognition(name, *split, unrelated)]
+    train, test = map(prepared, drawn_solids(cluttered))
+    return [*rows, Row("solids on clutter: right", accuracy(learned(train), test), "%"), *reservoir_cost()]
 
 
 def milliseconds(step: Callable[[Any, str], object], samples: Labelled) -> float:
@@ -175,7 +205,7 @@ def speed() -> list[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds coil20/ and orl/")
+    parser.add_argument("data", type=Path, help="the folder that holds coil20/, orl/ and clutter/")
     parser.add_argument("--only", choices=["quality", "speed"], help="leave out the other table")
     args = parser.parse_args()
     rows = [] if args.only == "speed" else quality(args.data)
