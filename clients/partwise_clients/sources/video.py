@@ -80,7 +80,8 @@ def recorded_frames(container: "InputContainer", fps: float | None) -> Iterator[
                 time = number / float(container.streams.video[0].guessed_rate or 25)
             start = time if start is None else start
             slot = math.floor((time - start + 0.001) * fps)  # some formats round times to milliseconds
-            if slot == last_slot:
+            # AVI gives times a little out of order. A long step back is a clock that was reset.
+            if last_slot is not None and 0 <= last_slot - slot <= math.ceil(fps):
                 continue
             last_slot = slot
         yield number, frame

@@ -8,6 +8,7 @@ from scipy import ndimage
 _CONTRAST = 11.0  # the least step in brightness, in 8-bit levels, that can be an item's outline
 _NOISE_FACTOR = 3.0  # or this many times the usual change, in a noisy picture
 _GAP = 7  # pixels of an outline that may be missing
+_SPECK = 3  # pixels of new edge that, on their own, are noise
 _SMALLEST_ITEM = 0.002  # as a share of the picture
 _ADAPTATION = 0.05  # how far the empty background moves toward each picture
 _PATIENCE = 900  # pictures after which something that has not left is part of the scene
@@ -46,16 +47,16 @@ class Background:
         """Learn from a (channels, h, w) float picture, and return the whole items in it."""
         gradients = _gradients(picture)
         change = gradients - self._scene
-        now, before = (_grow(np.abs(edges).max(axis=0), 3) for edges in (gradients, self._scene))
+        now, before = np.abs(gradients).max(axis=0), np.abs(self._scene).max(axis=0)
         steps = np.abs(change).max(axis=0)
         contrast = max(_CONTRAST, _NOISE_FACTOR * float(np.median(steps[::3, ::3])))
         # An edge that both pictures have changes a little with the light, or when the camera shakes.
-        steps -= 0.6 * np.minimum(now, before)
-        is_new = now > before / 2
-        came, went = steps * (is_new & (steps > contrast)), steps * (~is_new & (steps > contrast))
+        steps -= 0.6 * np.minimum(_grow(now, 3), _grow(before, 3))
+        steps[steps <= contrast] = 0
+        came, went = steps * (now > np.maximum(before / 2, contrast)), steps * (now <= before / 2)
         rate = np.where(_grow(went > 0, 3), np.float32(1), np.float32(_ADAPTATION))
 
-        labels, _ = ndimage.label(_solid(came > 0), np.ones((3, 3)))
+        labels, _ = ndimage.label(_solid(_without_specks(came > 0)), np.ones((3, 3)))
         self.covered = np.zeros(labels.shape, bool)
         extents, items = [], []
         for label, extent in enumerate(ndimage.find_objects(labels), 1):
@@ -97,11 +98,20 @@ def _grow(values: np.ndarray, size: int) -> np.ndarray:
     return ndimage.maximum_filter(values, size)
 
 
+def _without_specks(mask: np.ndarray) -> np.ndarray:
+    """A speck of noise between two items would join them when gaps are closed."""
+    pieces, _ = ndimage.label(mask, np.ones((3, 3)))
+    return mask & (np.bincount(pieces.ravel()) > _SPECK)[pieces]
+
+
 def _solid(mask: np.ndarray) -> np.ndarray:
-    """The mask with its gaps closed and its holes filled."""
+    """The mask with its gaps closed and its holes filled, even those that one side of the picture cuts."""
     closed = ndimage.minimum_filter(_grow(np.pad(mask, _GAP), _GAP), _GAP)
-    spaces, _ = ndimage.label(~closed)
-    return (spaces != spaces[0, 0])[_GAP:-_GAP, _GAP:-_GAP]
+    spaces, count = ndimage.label(~closed[_GAP:-_GAP, _GAP:-_GAP])
+    sides = (spaces[0], spaces[-1], spaces[:, 0], spaces[:, -1])
+    is_solid = np.sum([np.bincount(side, minlength=count + 1) > 0 for side in sides], axis=0) < 2
+    is_solid[0] = True
+    return is_solid[spaces]
 
 
 def _body(mask: np.ndarray, extent: Extent) -> Extent | None:

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ..errors import BadImage
 from .frame import Shape
-from .values import check_size
+from .values import OVER_THE_LIMIT, check_size
 
 # Naming the formats keeps Pillow from those that start other programs, as EPS does.
 FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "QOI", "TGA")
@@ -53,6 +53,8 @@ class ImageFile:
             return Image.open(self._stream, formats=FORMATS)
         except UnidentifiedImageError:
             raise BadImage(self._why_unreadable()) from None
+        except Image.DecompressionBombError:
+            raise BadImage(OVER_THE_LIMIT) from None
 
     def _why_unreadable(self) -> str:
         self._stream.seek(0)

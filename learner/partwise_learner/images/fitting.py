@@ -67,11 +67,13 @@ def to_frame(
         return min(box[3] / size[0], box[2] / size[1]) / _OVERSAMPLING
 
     try:
-        array, whole = _read(item, bgr, None if item.box else spare)
+        array, whole, swapped = _read(item, bgr, None if item.box else spare)
         box, frame, size = plan(whole)
         if item.box:
             array = array[box[1] : box[1] + box[3], box[0] : box[0] + box[2]]
         pixels = _resample(stretch(array), size)
+        if swapped and pixels.ndim == 3:  # only now, when there are few pixels to move
+            pixels = pixels[..., ::-1].copy()
     except Exception as error:
         raise named_error(item.source, error) from error
     left, top, width, height = map(float, box)
@@ -90,7 +92,9 @@ def to_picture(image: ImageLike, *, bgr: bool = False) -> NDArray[np.uint8]:
         return np.asarray(ground)
     item = as_lazy(image)
     try:
-        array, _ = _read(item, bgr, None)
+        array, _, swapped = _read(item, bgr, None)
+        if swapped and array.ndim == 3:
+            array = np.dstack([array[..., 2], array[..., 1], array[..., 0]])
         return array if array.dtype == np.uint8 else stretch(array)
     except Exception as error:
         raise named_error(item.source, error) from error
@@ -127,22 +131,21 @@ def named_error(source: str | None, error: Exception) -> BadImage:
     return BadImage(f"{source}: {cause}" if source else cause)
 
 
-def _read(item: LazyImage, bgr: bool, spare: Spare | None) -> tuple[np.ndarray, Shape]:
+def _read(item: LazyImage, bgr: bool, spare: Spare | None) -> tuple[np.ndarray, Shape, bool]:
+    """The upright pixels, the picture's full shape, and whether red and blue are swapped."""
     content = item.content() if callable(item.content) else item.content
     if isinstance(content, str | bytes | os.PathLike):
         with io.BytesIO(content) if isinstance(content, bytes) else Path(content).open("rb") as stream:
             array, whole = open_image(stream).read(0, spare)
-        return without_alpha(array), whole
+        return without_alpha(array), whole, False
     if isinstance(content, Image.Image):
-        array = without_alpha(to_array(content))
+        array, swapped = without_alpha(to_array(content)), False
     elif hasattr(content, "__array__") or isinstance(content, list):
-        array = without_alpha(np.asarray(content))
-        if (bgr or item.bgr) and array.ndim == 3:
-            array = array[..., ::-1]
+        array, swapped = without_alpha(np.asarray(content)), bgr or item.bgr
     else:
         given = "None" if content is None else type(content).__name__
         raise BadImage(f"expected a path, an array or a PIL image, not {given}")
-    return array, (array.shape[0], array.shape[1])
+    return array, (array.shape[0], array.shape[1]), swapped
 
 
 def _checked(shape: Shape) -> Shape:

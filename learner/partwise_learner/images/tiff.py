@@ -36,7 +36,10 @@ class TiffFile(ImageFile):
         if stored.samplesperpixel > 4 + (stored.photometric == tifffile.PHOTOMETRIC.SEPARATED):
             raise BadImage(f"a TIFF of {stored.samplesperpixel} channels is neither gray nor colour")
         if not _suits_tifffile(stored):
-            return super().read(page)
+            try:
+                return super().read(page)
+            except SyntaxError:  # how Pillow refuses a later page
+                raise BadImage(_undecodable(stored)) from None
         array = stored.asarray(maxworkers=1)
         if stored.axes == "SYX":
             array = np.moveaxis(array, 0, -1)
@@ -47,12 +50,15 @@ class TiffFile(ImageFile):
         return self._tiff.pages[number].aspage()
 
     def _why_unreadable(self) -> str:
-        first = self._page(0)
-        codec = getattr(first.compression, "name", first.compression)
-        return (
-            f"cannot decode a TIFF of {first.samplesperpixel} × {first.bitspersample}-bit samples with "
-            f"compression {codec}; save it with 8 or 16 bits a sample"
-        )
+        return _undecodable(self._page(0))
+
+
+def _undecodable(page: tifffile.TiffPage) -> str:
+    codec = getattr(page.compression, "name", page.compression)
+    return (
+        f"cannot decode a TIFF of {page.samplesperpixel} × {page.bitspersample}-bit samples with "
+        f"compression {codec}; save it with 8 or 16 bits a sample"
+    )
 
 
 def _suits_tifffile(page: tifffile.TiffPage) -> bool:

@@ -4,13 +4,16 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from ..errors import BadImage
 
 MAX_IMAGE_PIXELS = 80_000_000
+OVER_THE_LIMIT = f"over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels"
 
 # Just over a half, so that a value on a tie rounds the same way whatever type it was stored in.
 _HALF = 0.501
+_LARGE = 200_000  # values; beyond this, Pillow applies a table faster than `bytes.translate`
 
 
 def check_size(width: int, height: int) -> None:
@@ -18,7 +21,7 @@ def check_size(width: int, height: int) -> None:
     if width * height == 0:
         raise BadImage(f"the image is empty ({width}×{height} pixels)")
     if width * height > MAX_IMAGE_PIXELS:
-        raise BadImage(f"{width}×{height} is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels")
+        raise BadImage(f"{width}×{height} is {OVER_THE_LIMIT}")
 
 
 def without_alpha(array: np.ndarray) -> np.ndarray:
@@ -35,7 +38,8 @@ def without_alpha(array: np.ndarray) -> np.ndarray:
     if array.ndim == 2:
         return array
     if array.shape[2] in (2, 4):
-        array = _composite(array[..., :-1], array[..., -1:])
+        # NumPy copies whole channels several times faster than it copies three values in every four.
+        array = _composite(np.dstack(list(np.moveaxis(array, 2, 0)[:-1])), array[..., -1:])
     return array[..., 0] if array.shape[2] == 1 else array
 
 
@@ -48,6 +52,9 @@ def stretch(array: np.ndarray) -> NDArray[np.uint8]:
         return _quantise(array, low, high)
     if high - low == 255:
         return array
+    if array.size > _LARGE:
+        rows = Image.fromarray(array.reshape(len(array), -1))
+        return np.asarray(rows.point(list(_byte_table(low, high)))).reshape(array.shape)
     return np.frombuffer(array.tobytes().translate(_byte_table(low, high)), np.uint8).reshape(array.shape)
 
 

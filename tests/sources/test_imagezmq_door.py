@@ -1,0 +1,116 @@
+"""The real imagezmq sender against `partwise serve --imagezmq`."""
+
+import contextlib
+import io
+import json
+import re
+
+import imagezmq
+import numpy as np
+import pytest
+import zmq
+from PIL import Image
+
+from belts import belt
+from partwise_daemon.imagezmq_door import ImagezmqDoor
+from partwise_learner import BadSettings, Learner
+from partwise_learner.images import Cropping
+from peers import peer
+from scenes import scenes
+
+COLOUR = [np.dstack([gray, gray // 2, 255 - gray]) for gray in scenes(6)]
+ANY_PORT = "tcp://127.0.0.1:*"
+
+
+def door_of(daemon):
+    return re.search(r"imagezmq senders can connect to (\S+)", daemon.log)[1]
+
+
+@contextlib.contextmanager
+def sender_to(endpoint, timeout=30_000):
+    with imagezmq.ImageSender(endpoint) as sender:
+        sender.zmq_socket.rcvtimeo, sender.zmq_socket.linger = timeout, 0
+        yield sender
+
+
+def test_arrays_and_jpegs_are_learned_before_the_reply(new_daemon):
+    daemon = new_daemon("--imagezmq", ANY_PORT, "--model", "line").start()
+    learner = Learner()
+    with sender_to(door_of(daemon)) as sender, daemon.client("line") as client:
+        for picture in COLOUR:
+            Image.fromarray(picture).save(jpeg := io.BytesIO(), "JPEG")
+            assert sender.send_image("pi", picture[..., ::-1]) == b"OK"
+            assert sender.send_jpg("pi", jpeg.getvalue()) == b"OK"
+            learner.learn_many([picture, jpeg.getvalue()])
+            assert client.info().images == learner.images
+        assert client.export() == learner.to_bytes()
+
+
+def test_a_frozen_model_matches_and_publishes_the_sender(new_daemon):
+    daemon = new_daemon("--imagezmq", ANY_PORT, "--crop", "10,10,60,80").start()
+    with sender_to(door_of(daemon)) as sender, daemon.client() as client:
+        client.learn_many(COLOUR)
+        client.freeze()
+        with client.verdicts(frames=True) as verdicts:
+            verdict = None
+            while verdict is None or verdict.sender != "gate":
+                assert sender.send_image("gate", COLOUR[0]) == b"OK"
+                verdict = verdicts.receive(0.2)
+        assert (verdict.learned, verdict.frame.box) == (False, (10, 10, 60, 80))
+        assert client.info().images == len(COLOUR)
+
+
+def test_each_camera_has_its_own_background(new_daemon):
+    daemon = new_daemon("--imagezmq", ANY_PORT, "--objects").start()
+    with sender_to(door_of(daemon)) as one, sender_to(door_of(daemon)) as other, daemon.client() as client:
+        for (frame, _), (mirrored, _) in zip(belt(2), belt(2, texture=25), strict=True):
+            assert one.send_image("pi", frame) == other.send_image("pi", mirrored[:, ::-1]) == b"OK"
+        assert client.info().images == 4
+
+
+def test_every_bad_message_is_answered_and_changes_nothing(new_daemon):
+    daemon = new_daemon("--imagezmq", ANY_PORT).start()
+
+    def header(**fields):
+        return json.dumps({"msg": "pi", **fields}).encode()
+
+    messages = {
+        b"header and an image": [b"hello"],
+        b"not valid": [b"{", b""],
+        b"dtype": [header(dtype="object", shape=[1, 1]), bytes(8)],
+        b"not an array": [header(dtype="uint8", shape=[10**6, 10**6]), b"x"],
+        b"empty": [header(dtype="uint8", shape=[0, 4]), b""],
+        b"NaN": [header(dtype="float32", shape=[2, 2]), np.full(4, np.nan, np.float32).tobytes()],
+        b"pi: damaged": [header(), b"not a JPEG"],
+    }
+    with peer(door_of(daemon), zmq.REQ) as sender, daemon.client() as client:
+        for cause, message in messages.items():
+            sender.send(*message)
+            reply = sender.socket.recv()
+            assert reply.startswith(b"ERROR: ") and cause in reply
+        assert client.info().images == 0
+        sender.send(header(dtype="uint8", shape=COLOUR[0].shape), COLOUR[0].tobytes())
+        assert sender.socket.recv() == b"OK"
+    assert daemon.stop() == 0
+    assert "Traceback" not in daemon.log
+
+
+@pytest.mark.parametrize(("allow", "admitted"), [(["127.0.0.0/30"], 1), (["127.0.0.2"], 0)])
+def test_only_allowed_addresses_get_in(allow, admitted):
+    taken = []
+    door = ImagezmqDoor(lambda *call: taken.append(call), ANY_PORT, "default", Cropping(), allow)
+    with (
+        door,
+        sender_to(door.endpoint, 30_000 if admitted else 700) as sender,
+        contextlib.suppress(zmq.Again),
+    ):
+        sender.send_image("pi", COLOUR[0])
+    assert len(taken) == admitted
+
+
+@pytest.mark.parametrize(
+    ("allow", "cause"), [([], "--imagezmq-allow"), (["0.0.0.0/0"], "everyone"), (["camera"], "such as")]
+)
+def test_the_door_does_not_open_to_all(allow, cause):
+    with pytest.raises(BadSettings, match=cause):
+        ImagezmqDoor(print, "tcp://0.0.0.0:*", "default", Cropping(), allow)
