@@ -76,7 +76,7 @@ class Follower(_Listener):
             while not self.stopped.is_set():
                 scene = self.scene
                 if snapshot := snapshots.receive(0):
-                    self._forget_if_replaced(snapshot)
+                    self._forget_stale(snapshot)
                     scene = scene._replace(snapshot=snapshot, history=tuple(client.history()))
                 self.scene, self.problem = self._with_verdicts(scene), None
                 deadline = time.monotonic() + _REFRESH_SECONDS
@@ -85,12 +85,11 @@ class Follower(_Listener):
                     if verdict := verdicts.receive(0.03):
                         self._recent.append(verdict)
 
-    def _forget_if_replaced(self, new: AnySnapshot) -> None:
+    def _forget_stale(self, new: AnySnapshot) -> None:
         old = self.scene.snapshot
-        if old and (type(old) is not type(new) or new.images < old.images):
-            self._past = {}
-            if old.images:  # an empty model changes its kind with the very images that are in `_recent`
-                self._recent.clear()
+        self._past = {}  # an import may have replaced the history
+        if old and old.images and (type(old) is not type(new) or new.images < old.images):
+            self._recent.clear()
 
     def _with_verdicts(self, scene: Scene) -> Scene:
         judged = (verdict for verdict in self._recent if _is_judged(verdict))
