@@ -20,9 +20,12 @@ _RIDGE = 0.01  # keeps the fit well posed when views repeat
 _WIDTHS = (0.1, 1.0)
 _PRIOR_WIDTH = 0.5
 _PRIOR_THRESHOLD = 0.65
-_PRIOR_LABELS = 6  # the priors weigh as much as this many labels beyond the first
+# What each prior weighs, in labels. The strangers' best scores turn on whether two labels happen to look
+# alike, so they take more labels to trust than their usual distance does.
+_WIDTH_PRIOR_LABELS = 6
+_THRESHOLD_PRIOR_LABELS = 24
 _LEAST_THRESHOLD = 0.4
-_TAIL = 0.08  # the threshold is the mean score of this share of the strangers, the highest
+_TAIL = 0.2  # the threshold follows the mean score of this share of the strangers, the highest
 _PROBES = (48, 192)
 _COMPARISONS = 500_000  # a large memory gets fewer probes, to keep the pause short
 
@@ -90,14 +93,15 @@ def calibrate(memory: Memory) -> Calibration:
     probes = [row for shelf in spread(memory.shelves, count) for row in spread(shelf.kept, each)]
     strangers = [neighbourhood(memory, memory.vectors[row], int(memory.owners[row])) for row in probes]
 
-    def with_prior(measured: float, prior: float) -> float:
-        return float(others * measured + _PRIOR_LABELS * prior) / (others + _PRIOR_LABELS)
+    def with_prior(measured: float, prior: float, weight: int) -> float:
+        return float(others * measured + weight * prior) / (others + weight)
 
     usual = float(np.median([near.distances[0] for near in strangers]))
-    width = float(np.clip(with_prior(usual, _PRIOR_WIDTH), *_WIDTHS))
+    width = float(np.clip(with_prior(usual, _PRIOR_WIDTH, _WIDTH_PRIOR_LABELS), *_WIDTHS))
     scores = np.sort([score(memory, near, width).max() for near in strangers])
     high = scores[int(len(scores) * (1 - _TAIL)) :].mean()  # steadier than a quantile this far out
-    return Calibration(width, float(np.clip(with_prior(high, _PRIOR_THRESHOLD), _LEAST_THRESHOLD, 0.9)))
+    threshold = with_prior(high, _PRIOR_THRESHOLD, _THRESHOLD_PRIOR_LABELS)
+    return Calibration(width, float(np.clip(threshold, _LEAST_THRESHOLD, 0.9)))
 
 
 def spread(items: list[Item], count: int) -> list[Item]:
