@@ -11,7 +11,7 @@ from partwise_daemon import protocol, reports
 from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from partwise_daemon.reports import Feed, HistoryRow, ModelInfo, Status, Verdict
 from partwise_learner.images.frame import Shape
-from partwise_learner.online import Failure
+from partwise_learner.online import Failure, model_class
 from partwise_learner.views.batches import labelled, several
 
 from .connection import Connection
@@ -149,7 +149,10 @@ class Client:
         """Make the model: of "parts" (the default) or "views".
 
         If it exists, it is left as it is; a kind or a setting that differs from its own raises `Conflict`.
+        Named `prototypes` are read here, since the daemon opens no files, and make only a new model.
         """
+        if "prototypes" in settings:
+            return self.import_model(model_class(kind or "parts")(**settings).to_bytes())
         plain = msgspec.to_builtins(settings, enc_hook=protocol.plain_setting)
         return self._change(protocol.Create(model=self.model, kind=kind, settings=plain), ModelInfo)
 

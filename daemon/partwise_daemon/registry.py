@@ -148,10 +148,13 @@ class Registry:
 
 
 def _build(kind: str, settings: dict[str, Any]) -> OnlineModel:
-    try:
-        return model_class(kind)(**settings)
-    except TypeError as error:  # a key such as "self"
-        raise BadSettings(str(error)) from None
+    model_type = model_class(kind)
+    # A constructor's other arguments, such as `prototypes`, could name files for the daemon to read.
+    known = model_type().settings.__struct_fields__
+    for key in settings:
+        if key not in known:
+            raise BadSettings(f"unknown setting {key!r} for a {kind} model; choose from {', '.join(known)}")
+    return model_type(**settings)
 
 
 def _differences(stored: OnlineModel, wanted: OnlineModel, given: dict[str, Any]) -> list[str]:
@@ -159,6 +162,5 @@ def _differences(stored: OnlineModel, wanted: OnlineModel, given: dict[str, Any]
     if stored.kind != wanted.kind:
         return [f"kind {stored.kind}, not {wanted.kind}"]
     old = msgspec.to_builtins(stored.settings) | {"shape": stored.shape}
-    new = msgspec.to_builtins(wanted.settings) | {"shape": wanted.shape}
-    keys = [key for key, value in given.items() if value is not None]
-    return [f"{key} = {old[key]!r}, not {new[key]!r}" for key in keys if old.get(key) != new.get(key)]
+    new = msgspec.to_builtins(wanted.settings) | {"shape": wanted.shape or stored.shape}
+    return [f"{key} = {old[key]!r}, not {new[key]!r}" for key in given if old.get(key) != new.get(key)]

@@ -113,13 +113,13 @@ class Daemon:
             poller.register(source, zmq.POLLIN)
         try:
             while not self._stopping:
+                self._upkeep.run()
                 if not self._writer.waiting and not self._local.calls:
                     ready = dict(poller.poll(round(1000 * (TICK if self._publisher.active else 1))))
                     if self._local.fileno() in ready:
                         self._local.woken()
                 self._receive()
                 self._writer.step()
-                self._upkeep.run()
             self._writer.drain()
             self._publisher.publish_snapshots(0.0)
         finally:
