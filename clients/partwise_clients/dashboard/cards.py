@@ -7,6 +7,7 @@ from partwise_daemon.reports import AnySnapshot, Verdict
 from partwise_learner.model.results import LocatedPart, Match, Part, Sighting, Snapshot
 from partwise_learner.views.results import KnownObject, ViewMatch, ViewSnapshot
 
+from ..cli.model import plural
 from .markup import Markup, box, png_address, tag
 from .monitor import RECENT_IMAGES
 
@@ -21,17 +22,13 @@ def scale_colour(scale: int) -> str:
     return _SCALE_COLOURS[scale % len(_SCALE_COLOURS)]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def summary(snapshot: AnySnapshot | None, notes: Sequence[str], problem: str | None) -> Markup:
     """The status line, and a warning if the daemon is out of reach."""
     items: list[str] = []
     if snapshot:
         has_parts = isinstance(snapshot, Snapshot)
         size = len(snapshot.parts if isinstance(snapshot, Snapshot) else snapshot.objects)
-        facts = [counted(snapshot.images, "image"), counted(size, "part" if has_parts else "object"), *notes]
+        facts = [plural(snapshot.images, "image"), plural(size, "part" if has_parts else "object"), *notes]
         items = [box(f"badge {snapshot.status.replace(' ', '-')}", snapshot.status), " · ".join(facts)]
     if problem:
         items.append(tag("div", f"Not live: {problem}. Still trying.", class_="warning", role="alert"))
@@ -42,7 +39,7 @@ def model_card(snapshot: AnySnapshot | None, past: bool) -> Markup:
     """The parts at each scale, or the contact sheet."""
     if snapshot is None:
         return _card("Model", box("hint", "Loading…"))
-    when = f" after {counted(snapshot.images, 'image')}" if past else ""
+    when = f" after {plural(snapshot.images, 'image')}" if past else ""
     if not snapshot.images:
         return _card(f"Model{when}", box("hint", "Nothing learned yet. Send images with partwise feed."))
     if isinstance(snapshot, ViewSnapshot):
@@ -55,7 +52,7 @@ def model_card(snapshot: AnySnapshot | None, past: bool) -> Markup:
 
 def latest_card(verdict: Verdict | None) -> Markup:
     if verdict is None:
-        return _card("Latest image", box("hint", "No image has come since the dashboard started."))
+        return _card("Latest image", box("hint", "Waiting for the next image."))
     match = verdict.match
     clock = time.strftime("%H:%M:%S", time.localtime(verdict.time))
     origin = f"{'Learned' if verdict.learned else 'Matched'} at {clock}, from {verdict.sender}"
@@ -67,7 +64,11 @@ def latest_card(verdict: Verdict | None) -> Markup:
 def oddest_card(verdicts: Sequence[Verdict], kind: str) -> Markup:
     title = f"Oddest of the last {RECENT_IMAGES} images"
     if not verdicts:
-        when = "are matched, as by partwise match" if kind == "views" else "come once the model is calibrated"
+        when = (
+            "are matched, or learned after convergence"
+            if kind == "views"
+            else "come once the model is calibrated"
+        )
         return _card(title, box("hint", f"This fills with images that {when}."))
     figures = [
         tag(
@@ -110,7 +111,7 @@ def _scale_panel(snapshot: Snapshot, scale: int) -> Markup:
     height, width = snapshot.shape or (1, 1)
     address = png_address(snapshot.mean_image) if snapshot.mean_image else None
     shown = f"best {len(shapes)} of " if len(shapes) < len(parts) else ""
-    caption = _key(colour, f"Scale {scale}: {shown}{counted(len(parts), 'part')}")
+    caption = _key(colour, f"Scale {scale}: {shown}{plural(len(parts), 'part')}")
     return tag("figure", _drawing(address, (0, 0, width, height), shapes), caption)
 
 

@@ -1,6 +1,7 @@
 """Threads that listen to the daemon on behalf of all open pages, so that a page never waits for it."""
 
 import heapq
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -92,7 +93,8 @@ class Follower(_Listener):
             self._recent.clear()
 
     def _with_verdicts(self, scene: Scene) -> Scene:
-        judged = (verdict for verdict in self._recent if _is_judged(verdict))
+        converged = next((row["images"] for row in scene.history if row["converged"]), math.inf)
+        judged = (verdict for verdict in self._recent if _is_judged(verdict, converged))
         oddest = heapq.nsmallest(_ODDEST, judged, key=lambda verdict: verdict.match.score)
         return scene._replace(latest=self._recent[-1] if self._recent else None, oddest=tuple(oddest))
 
@@ -101,11 +103,11 @@ class Follower(_Listener):
             self._past = dict([*self._past.items(), (images, client.snapshot(at=images))][-_PAST_SNAPSHOTS:])
 
 
-def _is_judged(verdict: Verdict) -> bool:
-    """A young model finds everything odd, and a recogniser finds odd whatever it is still being taught."""
+def _is_judged(verdict: Verdict, converged: float) -> bool:
+    """A young model finds everything odd. `converged` is the image count at which it first converged."""
     if isinstance(verdict.match, Match):
         return verdict.match.typical is not None
-    return not verdict.learned
+    return not verdict.learned or verdict.match.images >= converged
 
 
 class Monitor(_Listener):

@@ -66,7 +66,8 @@ class Page:
             Column,
             "page",
             group(Row, "header", self._text(tag("h1", "Partwise"), None), self._picker, self._summary),
-            group(Column, "card", self._model, group(Row, "controls", self._slider, self._live)),
+            # Above the model, whose height changes with the time, so that the slider stays under the hand.
+            group(Column, "card", group(Row, "controls", self._slider, self._live), self._model),
             group(Column, "card", heading, group(Row, "charts", *self._curves.charts)),
             group(Row, "pair", group(Column, "card", self._latest), group(Column, "card", self._oddest)),
         )
