@@ -50,9 +50,15 @@ def folder(tmp_path):
 
 def test_a_folder_is_read_in_natural_order(folder):
     (folder / "s2" / "loop").symlink_to(folder)
+    (folder / "latest").symlink_to(folder / "s2")
     source = Source(folder, shuffle=False)
     assert read(source) == list(range(12))
     assert source.total == 12
+
+
+def test_a_link_to_another_folder_is_followed(folder):
+    (folder / "s2" / "more").symlink_to(folder / "S10")
+    assert read(Source(folder / "s2", shuffle=False)) == list(range(12))
 
 
 def test_patterns_and_what_a_shell_makes_of_them(folder, monkeypatch):

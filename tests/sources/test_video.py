@@ -33,6 +33,11 @@ def test_a_video_gives_its_frames_in_order_at_the_rate_asked(tmp_path, monkeypat
     assert numbers(Source(name, fps=2.5)) == pytest.approx([0, 4, 8, 12], abs=1 if "avi" in name else 0)
 
 
+def test_a_video_is_known_by_its_content(tmp_path):
+    write_video(tmp_path / "clip.mp4", PICTURES[:2]).rename(tmp_path / "download")
+    assert numbers(Source(tmp_path)) == [0, 1]
+
+
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_a_phones_video_comes_out_upright(tmp_path, turns):
     stored = [np.rot90(picture, -turns).copy() for picture in PICTURES[:3]]

@@ -75,6 +75,6 @@ def _checked_image(file: Stored, image: LazyImage) -> tuple[list[Entry], float]:
     except (BadImage, OSError):
         return [(file, image)], _GIVE_UP
     # A PNG decodes without its closing chunk, and the first page of a TIFF or a GIF without the others.
-    if data.startswith(b"\x89PNG") and b"IEND" not in data[-8:]:
-        return [(file, image)], _SETTLE_MANY
+    if data.startswith(b"\x89PNG") and b"IEND\xaeB`\x82" not in data:
+        return [(file, image)], _GIVE_UP
     return [(file, image)], _SETTLE_MANY if data.startswith((b"II", b"MM", b"GIF")) else _SETTLE_IMAGE

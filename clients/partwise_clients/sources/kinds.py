@@ -25,6 +25,7 @@ _SIGNATURES = {
     Kind.IMAGE: rb"\xff\xd8\xff|\x89PNG|P[1-6]\s+[#\d]|BM....\0{4}|RIFF....WEBP|....ftypavif|....jP  |qoif",
     Kind.TIFF: b"|".join(map(re.escape, TIFF_SIGNATURES)),
     Kind.STACK: rb"\x93NUMPY",
+    Kind.VIDEO: rb"....ftyp(isom|mp4|qt  )|\x1aE\xdf\xa3|RIFF....AVI ",
 }
 _PATTERNS = {kind: re.compile(pattern, re.DOTALL) for kind, pattern in _SIGNATURES.items()}
 

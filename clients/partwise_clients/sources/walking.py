@@ -40,9 +40,9 @@ def _matches(pattern: str) -> Iterator[str]:
 
 
 def _walk(folder: str, ancestors: tuple[str, ...]) -> Iterator[str]:
-    """Links are followed, except round a loop. What cannot be listed is yielded, to be read or to fail."""
+    """Links to folders elsewhere are followed. What cannot be listed is yielded, to be read or to fail."""
     real = os.path.realpath(folder)
-    if real in ancestors:
+    if ancestors and Path(folder).is_symlink() and any(map(Path(real).is_relative_to, ancestors)):
         return
     try:
         with os.scandir(folder) as listing:

@@ -8,7 +8,6 @@ from scipy import ndimage
 _CONTRAST = 11.0  # the least step in brightness, in 8-bit levels, that can be an item's outline
 _NOISE_FACTOR = 3.0  # or this many times the usual change, in a noisy picture
 _GAP = 7  # pixels of an outline that may be missing
-_SPECK = 3  # pixels of new edge that, on their own, are noise
 _SMALLEST_ITEM = 0.002  # as a share of the picture
 _ADAPTATION = 0.05  # how far the empty background moves toward each picture
 _PATIENCE = 900  # pictures after which something that has not left is part of the scene
@@ -99,9 +98,9 @@ def _grow(values: np.ndarray, size: int) -> np.ndarray:
 
 
 def _without_specks(mask: np.ndarray) -> np.ndarray:
-    """A speck of noise between two items would join them when gaps are closed."""
+    """A lone pixel of noise between two items would join them when gaps are closed."""
     pieces, _ = ndimage.label(mask, np.ones((3, 3)))
-    return mask & (np.bincount(pieces.ravel()) > _SPECK)[pieces]
+    return mask & (np.bincount(pieces.ravel()) > 1)[pieces]
 
 
 def _solid(mask: np.ndarray) -> np.ndarray:

@@ -55,6 +55,14 @@ class _Track:
         best, self.best, self.taken = self.best, None, True
         return [best]
 
+    def is_under(self, blob: Blob) -> bool:
+        """Whether the centre of either lies within the other."""
+        own = self.blob
+        return (
+            abs(blob.x - own.x) < max(blob.width, own.width) / 2
+            and abs(blob.y - own.y) < max(blob.height, own.height) / 2
+        )
+
     def coast(self, covered: np.ndarray) -> bool:
         """Move on unseen. False unless something covers the place, as a hand does."""
         dx, dy = self.velocity or (0.0, 0.0)
@@ -91,6 +99,8 @@ class ObjectFinder:
             if track := owners.get(blob):
                 track.move_to(blob)
                 self._belt = track.velocity or self._belt
+            elif any(track.is_under(blob) for track in unseen if track not in ended):
+                continue  # a piece of a known item, or several run together
             else:
                 self._tracks.append(track := _Track(blob))
             width, height = (side * zoom * (1 + 2 * _MARGIN) for side in (blob.width, blob.height))
