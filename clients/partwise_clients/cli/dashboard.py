@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 
     monitor = Monitor(lambda model: open_client(args, model=model, patience=_PATIENCE), args.model)
     monitor.start()
-    with contextlib.closing(monitor), contextlib.suppress(KeyboardInterrupt):
+    with contextlib.closing(monitor):
         serve(monitor, args.port, ready)
     return 0
 
