@@ -41,6 +41,7 @@ _ENDINGS = {
 _KIND_OF_ENDING = {ending: kind for kind, endings in _ENDINGS.items() for ending in endings.split()}
 
 _ENDING = re.compile(r"\.((?:tar\.)?(?:gz|bz2|xz)|\w+)$")
+_DIGITS = re.compile(r"(\d+)")
 _CLUTTER = re.compile(r"\..*|__MACOSX|@eaDir|Thumbs\.db|.*(\.tmp|\.part|\.partial|\.crdownload|~)", re.DOTALL)
 _NOTE = re.compile(r"\._.*|(.*\.)?(readme|licen[sc]e|copying)(\.md|\.txt|\.rst)?", re.IGNORECASE)
 
@@ -66,5 +67,5 @@ def is_note(name: str) -> bool:
 
 def natural_order(path: str) -> tuple[list[list[str | int]], str]:
     """A sort key that puts 2.png before 10.png, and keeps a folder's files together."""
-    parts = (re.split(r"(\d+)", part) for part in path.casefold().split("/"))
+    parts = (_DIGITS.split(part) for part in path.casefold().split("/"))
     return [[int(run) if n % 2 else run for n, run in enumerate(runs)] for runs in parts], path

@@ -40,7 +40,8 @@ class Stored:
 
     @classmethod
     def on_disk(cls, path: str, status: os.stat_result) -> "Stored":
-        return cls(path, f"{os.path.realpath(path)}|{status.st_size}|{status.st_mtime_ns}")
+        folder, name = os.path.split(path if path.startswith(os.sep) else Path(path).absolute())
+        return cls(path, f"{_real_folder(folder)}/{name}|{status.st_size}|{status.st_mtime_ns}")
 
     def open(self) -> BinaryIO:
         return io.BytesIO(self.read()) if self.read else Path(self.name).open("rb")
@@ -120,6 +121,11 @@ def _member(archive: Stored, name: str, size: int) -> Stored | None:
     return Stored(
         f"{archive.name}/{inner}", f"{archive.key}/{inner}", refusal if size > MAX_MEMBER_BYTES else None
     )
+
+
+@lru_cache(1024)
+def _real_folder(folder: str) -> str:
+    return os.path.realpath(folder)
 
 
 @lru_cache(OPEN_FILES)
