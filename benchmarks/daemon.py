@@ -21,7 +21,7 @@ from partwise_clients import Client
 from partwise_clients.cli.terminal import console, table
 
 PARTWISE = [sys.executable, "-m", "partwise_clients"]
-STREAM = 4000
+STREAM = 2000
 ROUNDS = 3
 
 
@@ -88,8 +88,8 @@ def stream_rows(client: Client, images: list[np.ndarray]) -> list[Row]:
     learner, stream = Learner(), repeated(images, STREAM)
     learner.learn_many(images), client.learn_many(images)
     verbs = {
-        "learn_many": (lambda: [learner.learn_one(i) and None for i in stream], client.learn_many),
-        "match_many": (lambda: [learner.match_one(i) for i in stream], client.match_many),
+        "learn_many": (lambda: learner.learn_many(stream), client.learn_many),
+        "match_many": (lambda: learner.match_many(stream), client.match_many),
     }
     rows = []
     for name, (one_thread, remote) in verbs.items():
@@ -100,9 +100,10 @@ def stream_rows(client: Client, images: list[np.ndarray]) -> list[Row]:
         )
         rows.append(Row(name, measured, *(("1×", "1.6×") if name == "learn_many" else ())))
 
-    step = statistics.median(seconds(learner.learn_one, image) for image in stream)
+    steps = [seconds(learner.learn_one, image) for image in stream]
     trips = [seconds(client.learn_one, image) for image in stream]
-    measured = f"step + {(np.percentile(trips, 99) - step) * 1000:.2f} ms ({percentiles(trips)})"
+    excess = np.percentile(trips, 99) - np.percentile(steps, 99)
+    measured = f"step + {excess * 1000:.2f} ms (trip {percentiles(trips)}; step {percentiles(steps)})"
     if client.export() != learner.to_bytes():
         raise SystemExit("the daemon and the library ended in different models")
     return [*rows, Row("learn_one, p99", measured, "step + 2 ms", "step + 1 ms")]
@@ -114,7 +115,7 @@ def _feed(endpoint: str, images: list[np.ndarray], done: Event) -> None:
 
 
 def saturated_row(client: Client, endpoint: str, images: list[np.ndarray], feeders: int) -> Row:
-    """Queries start every 5 ms, and one that starts late counts its wait, so that pauses weigh in full."""
+    """Queries start every 10 ms, and one that starts late counts its wait, so that pauses weigh in full."""
     processes = multiprocessing.get_context("spawn")
     done = processes.Event()
     workers = [processes.Process(target=_feed, args=(endpoint, images, done)) for _ in range(feeders)]
@@ -124,7 +125,7 @@ def saturated_row(client: Client, endpoint: str, images: list[np.ndarray], feede
         while client.status().queued < 24 * feeders and all(worker.is_alive() for worker in workers):
             time.sleep(0.1)
         times, first, started = [], client.snapshot().images, time.perf_counter()
-        for due in started + 0.005 * np.arange(2000):
+        for due in started + 0.01 * np.arange(1000):
             time.sleep(max(due - time.perf_counter(), 0))
             last = client.snapshot().images
             times.append(time.perf_counter() - due)

@@ -1,9 +1,9 @@
 """One connection to a daemon, which says when it has broken."""
 
+import sys
 import weakref
 
 import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from partwise_daemon.endpoints import Endpoint
 from partwise_daemon.keys import ClientKey
@@ -66,7 +66,8 @@ class Link:
     def update(self) -> None:
         """Bring the attributes up to date."""
         while readable(self._monitor):
-            event = recv_monitor_message(self._monitor)["event"]
+            # pyzmq's own parser would import asyncio, which slows every command's start.
+            event = int.from_bytes(receive_now(self._monitor)[0][:2], sys.byteorder)
             self.opened |= event == zmq.EVENT_HANDSHAKE_SUCCEEDED
             self.broken |= bool(event & _BROKEN)
             self.refused |= bool(event & _REFUSED)

@@ -46,15 +46,13 @@ class Activity:
             self._logged.append(now)
             log.warning("refused a request (%s): %r", code, str(error)[:500])
 
-    def storage_failed(self, error: PartwiseError) -> None:
-        if self.storage_error is None:
+    def stored(self, error: PartwiseError | None) -> None:
+        """Note how a write ended."""
+        if error and not self.storage_error:
             log.error("%s", error)
-        self.storage_error = str(error)
-
-    def storage_worked(self) -> None:
-        if self.storage_error is not None:
+        elif self.storage_error and not error:
             log.info("the state can be stored again")
-        self.storage_error = None
+        self.storage_error = str(error) if error else None
 
     def mark_second(self) -> None:
         self._marks.append((time.monotonic(), sum(self._counts)))

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -44,11 +45,12 @@ class Database:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._lock = threading.RLock()
         self.path = folder / FILE_NAME
         folder.mkdir(0o700, parents=True, exist_ok=True)
         with contextlib.ExitStack() as stack:
             stack.enter_context(_locked(folder))
-            with self._translating():
+            with self._access():
                 if not self.path.exists():
                     self._create()
                 if self.path.stat().st_size == 0:  # SQLite would call it new, and delete its log
@@ -60,7 +62,7 @@ class Database:
 
     def start_writing(self) -> None:
         self._connection.close()
-        with self._translating():
+        with self._access():
             self._connection = self._connect("rw")
             self._connection.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST;"
@@ -69,24 +71,24 @@ class Database:
 
     def run(self, sql: str, *values: Any) -> list[Any]:
         """Execute a statement, and return its rows."""
-        with self._translating():
+        with self._access():
             return self._connection.execute(sql, values).fetchall()
 
     def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         if rows:
-            with self._translating():
+            with self._access():
                 self._connection.executemany(sql, rows)
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """On the disk when the block ends, or not at all, with `StorageError`."""
-        with self._translating(), self._connection:
+        with self._access(), self._connection:
             self._connection.execute("BEGIN")
             yield
 
     def shrink(self) -> None:
         """Give back the room of deleted rows, so that no trace of their images stays in the files."""
-        with self._translating():
+        with self._access():
             self._connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def size(self) -> int:
@@ -106,7 +108,6 @@ class Database:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         uri = f"{self.path.absolute().as_uri()}?mode={mode}"
-        # One thread uses it at a time, but not always the one that made it.
         return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
 
     def _create(self) -> None:
@@ -135,9 +136,11 @@ class Database:
             raise self.damaged(" ".join(verdict.split()))
 
     @contextlib.contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _access(self) -> Iterator[None]:
+        """One thread at a time, with SQLite's errors turned into ours."""
         try:
-            yield
+            with self._lock:
+                yield
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in _DAMAGE:
                 raise self.damaged(error) from None

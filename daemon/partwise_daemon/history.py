@@ -8,6 +8,8 @@ from .database import Database, seal
 from .protocol import encode
 from .reports import HistoryRow
 
+Entries = dict[int, tuple[HistoryRow, bytes]]  # by image count: the row, and the encoded snapshot
+
 _DENSE_IMAGES = 1000
 
 
@@ -43,31 +45,34 @@ class History:
     def __init__(self, database: Database, model: str) -> None:
         self._database = database
         self._model = model
-        self._unsaved: dict[int, tuple[HistoryRow, bytes]] = {}
+        self._unsaved: Entries = {}
 
     def add(self, snapshot: Any, encoded: bytes) -> None:
         self._unsaved[snapshot.images] = history_row(snapshot), encoded
 
-    def write(self, now: int) -> None:
-        """Store and thin. Call within a transaction, and `saved` after it."""
+    def unsaved(self) -> Entries:
+        """A copy of what the disk lacks, for `write` within a transaction and `saved` after it."""
+        return dict(self._unsaved)
+
+    def write(self, entries: Entries, now: int) -> None:
+        """Store the entries, and thin the history of a model that has `now` images."""
         rows = [
             (self._model, images, seal(encode(row)), seal(snapshot))
-            for images, (row, snapshot) in self._unsaved.items()
+            for images, (row, snapshot) in entries.items()
         ]
         self._database.run_many("INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?)", rows)
         stored = self._database.run("SELECT images FROM history WHERE model = ? ORDER BY images", self._model)
         surplus = [(self._model, images) for (images,) in stored[1:] if not is_kept(images, now)]
         self._database.run_many("DELETE FROM history WHERE model = ? AND images = ?", surplus)
 
-    def saved(self) -> None:
-        self._unsaved.clear()
+    def saved(self, entries: Entries) -> None:
+        self._unsaved = {images: entry for images, entry in self._unsaved.items() if images not in entries}
 
     def rows(self) -> list[HistoryRow]:
-        stored = self._database.run(
-            "SELECT measures FROM history WHERE model = ? ORDER BY images", self._model
-        )
-        rows = [msgspec.msgpack.decode(self._database.unseal(row)) for (row,) in stored]
-        return rows + [row for row, _ in self._unsaved.values()]
+        stored = self._database.run("SELECT images, measures FROM history WHERE model = ?", self._model)
+        rows = {images: msgspec.msgpack.decode(self._database.unseal(row)) for images, row in stored}
+        rows |= {images: row for images, (row, _) in self._unsaved.items()}
+        return [rows[images] for images in sorted(rows)]
 
     def snapshot_at(self, images: int) -> bytes | None:
         """The latest kept snapshot at or before that count, encoded."""

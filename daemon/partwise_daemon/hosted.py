@@ -54,6 +54,11 @@ class HostedModel:
         self.backlog.append(entry_id)
         self._backlog_bytes += size
 
+    def covered(self, count: int) -> None:
+        """Note that a checkpoint holds the first `count` entries of the backlog."""
+        del self.backlog[:count]
+        self._backlog_since, self._backlog_bytes = time.monotonic(), 0
+
     @property
     def checkpoint_due(self) -> bool:
         return bool(self.backlog) and (

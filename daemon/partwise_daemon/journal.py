@@ -25,7 +25,9 @@ class Journal:
     def append(self, entries: Sequence[tuple[Learn, bytes]]) -> list[int]:
         """Call within a transaction. Returns the entries' ids."""
         rows = [(next(self._ids), entry[0].model, seal(encode(entry))) for entry in entries]
-        self._database.run_many("INSERT INTO journal VALUES (?, ?, ?)", rows)
+        if rows:  # in one statement, since each has to win the GIL back from the learner
+            places = ", ".join(["(?, ?, ?)"] * len(rows))
+            self._database.run(f"INSERT INTO journal VALUES {places}", *itertools.chain(*rows))
         return [row[0] for row in rows]
 
     def ids(self) -> list[int]:
@@ -36,7 +38,7 @@ class Journal:
         return _entries.decode(self._database.unseal(entry))
 
     def discard(self, ids: Sequence[int]) -> None:
-        self._database.run_many("DELETE FROM journal WHERE id = ?", [(entry_id,) for entry_id in ids])
+        self._database.run("DELETE FROM journal WHERE id IN (SELECT value FROM json_each(?))", str(list(ids)))
 
     def set_aside(self, entry_id: int, source: str | None, reason: str) -> None:
         """Keep an entry for inspection, out of every replay. Call within a transaction."""

@@ -10,6 +10,8 @@ from .limits import CLIENT_IDLE_SECONDS, MAX_CLIENTS, MAX_FEEDS, WINDOW
 from .protocol import Learn
 from .reports import Feed
 
+ByClient = dict[str, dict[int, tuple[str, str]]]  # client, number: code, message
+
 _REFUSALS_KEPT = 4 * WINDOW  # a client's; older ones cannot be in flight
 
 
@@ -71,7 +73,7 @@ class Refusals:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._by_client: dict[str, dict[int, tuple[str, str]]] = {}
+        self._by_client: ByClient = {}
         self._unsaved: set[str] = set()
         for client, number, code, message in database.run("SELECT * FROM refusals ORDER BY number"):
             self._by_client.setdefault(client, {})[number] = code, message
@@ -100,26 +102,29 @@ class Refusals:
         if request.chained and isinstance(self.find(request, -1), BadInput):
             raise Skipped("not learned, because the image before it was refused")
 
-    def write(self) -> None:
-        """Call within a transaction, and `saved` after it."""
-        for client in self._unsaved:
+    def unsaved(self) -> ByClient:
+        """A copy of what the disk lacks, for `write` within a transaction and `saved` after it."""
+        return {client: dict(self._by_client.get(client, {})) for client in self._unsaved}
+
+    def write(self, changes: ByClient) -> None:
+        for client, refusals in changes.items():
             self._database.run("DELETE FROM refusals WHERE client = ?", client)
-            rows = [(client, number, *why) for number, why in self._by_client.get(client, {}).items()]
+            rows = [(client, number, *why) for number, why in refusals.items()]
             self._database.run_many("INSERT INTO refusals VALUES (?, ?, ?, ?)", rows)
 
-    def saved(self) -> None:
-        self._unsaved.clear()
+    def saved(self, changes: ByClient) -> None:
+        self._unsaved -= {client for client in changes if changes[client] == self._by_client.get(client, {})}
 
     def expire_clients(self) -> None:
         """Forget clients that have long been idle, and the longest idle beyond the limit."""
-        run = self._database.run
+        run, changes = self._database.run, self.unsaved()
         with self._database.transaction():
-            self.write()
+            self.write(changes)
             run("DELETE FROM clients WHERE seen < ?", time.time() - CLIENT_IDLE_SECONDS)
             surplus = "SELECT id FROM clients ORDER BY seen DESC LIMIT -1 OFFSET ?"
             run(f"DELETE FROM clients WHERE id IN ({surplus})", MAX_CLIENTS)
             run("DELETE FROM refusals WHERE client NOT IN (SELECT id FROM clients)")
-        self.saved()
+        self.saved(changes)
         remaining = {client for (client,) in run("SELECT DISTINCT client FROM refusals")}
         self._by_client = {client: why for client, why in self._by_client.items() if client in remaining}
 

@@ -59,8 +59,7 @@ def set_aside(registry: Registry, entry_id: int, request: Learn, reason: str) ->
     registry.refusals.add(request, error)
     with registry.database.transaction():
         registry.journal.set_aside(entry_id, request.sample.source, reason)
-        registry.refusals.write()
-    registry.refusals.saved()
+        registry.refusals.write(registry.refusals.unsaved())
     log.error("set aside the image %r of the model %r: %s", request.sample.source, request.model, reason)
     return error
 

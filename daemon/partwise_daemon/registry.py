@@ -9,6 +9,7 @@ import msgspec
 from partwise_learner.errors import BadModel, BadSettings
 from partwise_learner.online import OnlineModel, model_class
 
+from .checkpoint import Checkpoint
 from .database import Database
 from .defaults import DEFAULT_MODEL
 from .errors import Conflict, NoSuchModel
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 class Registry:
     """Each change is on the disk before it shows in memory.
 
-    Only `checkpoint` may be called while committed images still wait to be learned.
+    Make one only when every committed image has been learned and no write is under way.
     """
 
     def __init__(self, database: Database) -> None:
@@ -88,6 +89,7 @@ class Registry:
         else:
             with self.database.transaction():
                 self._erase(name)
+                self.refusals.write(self.refusals.unsaved())  # no replay would find them again
             del self._models[name]
         log.info("deleted the model %r, of %d images", name, images)
 
@@ -103,11 +105,14 @@ class Registry:
             log.info("%s the model %r", "froze" if frozen else "unfroze", name)
         return hosted
 
+    def capture(self, hosted: HostedModel) -> Checkpoint:
+        return Checkpoint(hosted, self.database, self.journal, self.refusals)
+
     def checkpoint(self, hosted: HostedModel) -> None:
-        """Store the model, and delete the journal entries that it covers."""
+        checkpoint = self.capture(hosted)
         with self.database.transaction():
-            self._write(hosted)
-        self._saved(hosted)
+            checkpoint.write()
+        checkpoint.saved()
 
     def _install(self, name: str, model: OnlineModel, *, keep_feeds: bool = False) -> HostedModel:
         check_model_name(name)
@@ -115,30 +120,19 @@ class Registry:
             raise Conflict(f"the daemon has reached its limit of {MAX_MODELS} models; delete one first")
         hosted = HostedModel(name, model, History(self.database, name))
         hosted.history.add(hosted.snapshot, hosted.encoded_snapshot)
+        checkpoint = self.capture(hosted)
         with self.database.transaction():
             self._erase(name, keep_feeds=keep_feeds)
-            self._write(hosted)
-        self._saved(hosted)
+            checkpoint.write()
+        checkpoint.saved()
         self._models[name] = hosted
         log.info("stored the %s model %r, of %d images", model.kind, name, model.images)
         return hosted
-
-    def _write(self, hosted: HostedModel) -> None:
-        self.journal.discard(hosted.backlog)
-        self.database.run("INSERT OR REPLACE INTO models VALUES (?, ?)", hosted.name, hosted.model.to_bytes())
-        hosted.history.write(hosted.model.images)
-        self.refusals.write()
-
-    def _saved(self, hosted: HostedModel) -> None:
-        hosted.backlog.clear()
-        hosted.history.saved()
-        self.refusals.saved()
 
     def _erase(self, name: str, *, keep_feeds: bool = False) -> None:
         self.database.run("DELETE FROM models WHERE name = ?", name)
         for table in ("journal", "set_aside", "history", *(() if keep_feeds else ("feeds",))):
             self.database.run(f"DELETE FROM {table} WHERE model = ?", name)
-        self.refusals.write()  # no replay will find them again
 
     def _is_placeholder(self, hosted: HostedModel) -> bool:
         """Whether this is the default model as the daemon made it, which anything may replace."""

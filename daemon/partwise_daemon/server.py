@@ -16,6 +16,7 @@ from partwise_learner.online import model_class
 from . import protocol
 from .access import Guard
 from .activity import Activity
+from .background import Background
 from .database import Database
 from .defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from .endpoints import Endpoint
@@ -100,9 +101,10 @@ class Daemon:
             self._local = stack.enter_context(contextlib.closing(LocalCalls(activity.rejected)))
             self._router = Router(requests, activity.rejected)
             self._publisher = Publisher(stream, registry)
-            self._writer = Writer(registry, self._publisher, activity, pool)
+            disk = stack.enter_context(contextlib.closing(Background(database, self._local.wake)))
+            self._writer = Writer(registry, self._publisher, activity, pool, disk)
             self._service = Service(registry, self._writer, activity, publish_port)
-            self._upkeep = Upkeep(registry, self._publisher, activity)
+            self._upkeep = Upkeep(registry, self._publisher, activity, disk)
             self._upkeep.save_all()
             self.close = stack.pop_all().close
 
@@ -114,7 +116,7 @@ class Daemon:
         try:
             while not self._stopping:
                 self._upkeep.run()
-                if not self._writer.waiting and not self._local.calls:
+                if not self._writer.ready and not self._local.calls:
                     ready = dict(poller.poll(round(1000 * (TICK if self._publisher.active else 1))))
                     if self._local.fileno() in ready:
                         self._local.woken()

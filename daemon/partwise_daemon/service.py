@@ -95,4 +95,4 @@ class Service:
 
 
 # These come after every image that has been committed.
-_CHANGES = (protocol.Create, protocol.Freeze, protocol.Import, protocol.Delete)
+_CHANGES = (protocol.Create, protocol.Freeze, protocol.Import, protocol.Delete, protocol.OpenFeed)

@@ -3,28 +3,35 @@
 import time
 from collections.abc import Callable
 
+from partwise_learner.errors import PartwiseError
+
 from .activity import Activity
+from .background import Background
 from .errors import BadState, StorageError
 from .publisher import SNAPSHOT_INTERVAL, Publisher
 from .registry import Registry
 
 TICK = SNAPSHOT_INTERVAL / 4
-_RETRY_SECONDS = 5.0  # after a failed write
+_RETRY_SECONDS = 5.0  # after a failed checkpoint
 
 
 class Upkeep:
-    """`run` is cheap when nothing is due, and stores at most one model, so queries stay quick."""
+    """`run` is cheap when nothing is due."""
 
-    def __init__(self, registry: Registry, publisher: Publisher, activity: Activity) -> None:
+    def __init__(
+        self, registry: Registry, publisher: Publisher, activity: Activity, disk: Background
+    ) -> None:
         self._registry = registry
         self._activity = activity
+        self._disk = disk
+        self._storing = False
         self._chores: dict[Callable[[], None], float] = {
             publisher.publish_snapshots: TICK,
             self._checkpoint: TICK,
             activity.mark_second: 1.0,
             self._report: 10.0,
             self._shrink: 10.0,
-            registry.refusals.expire_clients: 600.0,
+            self._expire_clients: 600.0,
         }
         self._due = dict.fromkeys(self._chores, 0.0)
         self._next_tick = 0.0
@@ -36,7 +43,8 @@ class Upkeep:
         self._next_tick = now + TICK
         for chore, interval in self._chores.items():
             if now >= self._due[chore]:
-                self._due[chore] = now + (interval if self._attempt(chore) else max(interval, _RETRY_SECONDS))
+                self._due[chore] = now + interval
+                self._attempt(chore)
 
     def save_all(self) -> bool:
         """Checkpoint every model. On failure the journal still holds what they lack."""
@@ -54,14 +62,30 @@ class Upkeep:
         try:
             chore()
         except (StorageError, BadState) as error:
-            self._activity.storage_failed(error)
+            self._activity.stored(error)
             return False
         return True
 
     def _checkpoint(self) -> None:
-        if hosted := next((hosted for hosted in self._registry if hosted.checkpoint_due), None):
-            self._registry.checkpoint(hosted)
-            self._activity.storage_worked()
+        if self._storing or not any(hosted.checkpoint_due for hosted in self._registry):
+            return
+        self._disk.settle()
+        checkpoint = self._registry.capture(next(it for it in self._registry if it.checkpoint_due))
+
+        def done(error: PartwiseError | None) -> None:
+            self._storing = False
+            self._activity.stored(error)
+            if error:
+                self._due[self._checkpoint] = time.monotonic() + _RETRY_SECONDS
+            else:
+                checkpoint.saved()
+
+        self._storing = True
+        self._disk.start(checkpoint.write, done)
+
+    def _expire_clients(self) -> None:
+        self._disk.settle()
+        self._registry.refusals.expire_clients()
 
     def _report(self) -> None:
         for hosted in self._registry:

@@ -10,7 +10,8 @@ from partwise_learner.errors import BadInput, PartwiseError
 from partwise_learner.images.frame import Frame
 
 from .activity import Activity
-from .errors import BadState, Frozen, InternalError, StorageError, WrongShape
+from .background import Background
+from .errors import Frozen, InternalError, WrongShape
 from .hosted import HostedModel
 from .inbox import Call, Inbox, Outcome
 from .ledger import Batch
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _GROUP = 32  # images a commit
 _GROUP_BYTES = 4 * 2**20
-_LOW_WATER = 8  # the next group is admitted while these keep the writer busy
+_LOW_WATER = 16  # the next group is admitted while these keep the writer busy
 
 
 @dataclass(slots=True)
@@ -50,31 +51,48 @@ class _Job:
 class Writer:
     """Takes learn and match calls from the inbox to their answers, on the one thread that touches models."""
 
-    def __init__(self, registry: Registry, publisher: Publisher, activity: Activity, pool: Executor) -> None:
+    def __init__(
+        self, registry: Registry, publisher: Publisher, activity: Activity, pool: Executor, disk: Background
+    ) -> None:
         self.inbox = Inbox()
         self._registry = registry
         self._publisher = publisher
         self._activity = activity
         self._pool = pool
+        self._disk = disk
+        self._committing: list[_Job] = []
         self._admitted: deque[_Job] = deque()
 
     @property
     def waiting(self) -> int:
-        return self.inbox.count + len(self._admitted)
+        return self.inbox.count + len(self._committing) + len(self._admitted)
+
+    @property
+    def ready(self) -> bool:
+        """Whether `step` has something to do."""
+        return bool(self._admitted) or self._disk.finished or self._may_admit()
 
     def step(self) -> None:
-        """Answer one call, if any waits."""
-        # Until a first frame has fixed its model's shape, later ones cannot be checked against it.
-        admitted = self._admitted
-        if self.inbox.count and len(admitted) <= _LOW_WATER and not (admitted and admitted[-1].fixes_shape):
+        """Admit a group or answer one call: either is short, so that queries get in between."""
+        if self._disk.finished:
+            self._disk.settle()
+        elif self._may_admit():
             self._admit()
-        if admitted:
-            self._finish(admitted.popleft())
+        elif self._admitted:
+            self._finish(self._admitted.popleft())
 
     def drain(self) -> None:
-        """Learn everything that has been committed."""
+        """Learn everything that has been committed, and leave no write under way."""
+        self._disk.settle()
         while self._admitted:
             self._finish(self._admitted.popleft())
+
+    def _may_admit(self) -> bool:
+        admitted = self._admitted
+        if not self.inbox.count or self._disk.busy or len(admitted) > _LOW_WATER:
+            return False
+        # Until a first frame has fixed its model's shape, later ones cannot be checked against it.
+        return not (admitted and admitted[-1].fixes_shape)
 
     def _admit(self) -> None:
         batch = Batch(self._registry.database)
@@ -96,7 +114,6 @@ class Writer:
                 label = job.request.label if job.learns and isinstance(job.request, Learn) else None
                 job.prepared = self._pool.submit(job.hosted.model.prepare, job.sample, label)
         self._commit(jobs, batch)
-        self._admitted.extend(jobs)
 
     def _screen(self, job: _Job, batch: Batch) -> None:
         request = job.request
@@ -128,25 +145,36 @@ class Writer:
     def _commit(self, jobs: list[_Job], batch: Batch) -> None:
         learning = [(job, job.request) for job in jobs if job.learns and isinstance(job.request, Learn)]
         if batch.empty and not learning:
+            self._admitted.extend(jobs)
             return
-        registry = self._registry
-        try:
-            with registry.database.transaction():
-                ids = registry.journal.append([(request, job.call.data) for job, request in learning])
-                batch.write()
-                registry.refusals.write()
-        except (StorageError, BadState) as error:
-            self._activity.storage_failed(error)
-            for job in jobs:
-                if job.uses_number and isinstance(job.request, Learn):
-                    if job.error and not job.duplicate:
-                        registry.refusals.withdraw(job.request)
-                    job.error, job.learns, job.duplicate = error, False, False
-            return
-        self._activity.storage_worked()
-        registry.refusals.saved()
-        for (job, _), entry_id in zip(learning, ids, strict=True):
-            job.entry_id = entry_id
+        journal, refusals = self._registry.journal, self._registry.refusals
+        refused = refusals.unsaved()
+
+        def write() -> None:
+            ids = journal.append([(request, job.call.data) for job, request in learning])
+            for (job, _), entry_id in zip(learning, ids, strict=True):
+                job.entry_id = entry_id
+            batch.write()
+            refusals.write(refused)
+
+        def done(error: PartwiseError | None) -> None:
+            self._activity.stored(error)
+            if error:
+                self._withdraw(jobs, error)
+            else:
+                refusals.saved(refused)
+            self._admitted.extend(jobs)
+            self._committing = []
+
+        self._committing = jobs
+        self._disk.start(write, done, here=self.waiting == 1)
+
+    def _withdraw(self, jobs: list[_Job], error: PartwiseError) -> None:
+        for job in jobs:
+            if job.uses_number and isinstance(job.request, Learn):
+                if job.error and not job.duplicate:
+                    self._registry.refusals.withdraw(job.request)
+                job.error, job.learns, job.duplicate = error, False, False
 
     def _finish(self, job: _Job) -> None:
         request = job.request
@@ -178,6 +206,7 @@ class Writer:
             self._registry.refusals.add(request, error)
             outcome = error
         except Exception as fault:
+            self._disk.settle()
             return recover_from(fault, self._registry, job.entry_id, request)
         job.hosted.passed(job.entry_id, len(job.call.data))
         return outcome
