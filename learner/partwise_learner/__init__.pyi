@@ -4,6 +4,7 @@ from .errors import BadModel as BadModel
 from .errors import BadSettings as BadSettings
 from .errors import PartwiseError as PartwiseError
 from .model.learner import Learner as Learner
+from .model.merging import merge as merge
 from .model.results import Match as Match
 from .model.results import Snapshot as Snapshot
 from .model.settings import Settings as Settings

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 WINDOW = 500
-LIKENESS, CALM, PRESENCE = range(3)  # the cues; each is higher for a more typical image
-CUES = 3
+CUES = 4
+LIKENESS, CALM, PRESENCE, CLOSENESS = range(CUES)  # each is higher for a more typical image
 
 _MEDIAN, _SPREAD, _WEIGHT = range(3)
-_LEAST_SPREAD = np.array([0.002, 0.05, 0.05])
+_LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])
+_GLARING = 3.0  # spreads; a flaw beyond this counts in full in any class
 _WARM_UP = 10  # the first images meet too poor a model to say what is usual
 
 
@@ -33,7 +34,7 @@ class Calibration(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Calibration":
-        scaling = np.array([[0.0, 0, 0], [1, 1, 1], [1, 0, 0]])
+        scaling = np.array([[0.0, 0, 0, 0], [1, 1, 1, 1], [1, 0, 0, 0]])
         return cls(np.zeros((WINDOW, CUES)), np.zeros(1, np.int64), scaling, np.zeros(2))
 
     def add(self, cues: np.ndarray) -> None:
@@ -56,8 +57,8 @@ class Calibration(NamedTuple):
             return
         low, median, high = np.sort(cues, axis=0)[[len(cues) // 6, len(cues) // 2, len(cues) * 5 // 6]]
         # A flaw in one place tells much of a class that repeats closely, and little of one that varies.
-        closeness = np.clip((median[LIKENESS] - 0.6) / 0.3, 0.05, 0.85)
-        weights = np.array([1 - closeness, closeness, 0.25 * (1 - closeness)])
+        closeness = np.interp(median[CLOSENESS], (0.84, 0.96), (0.03, 0.85))
+        weights = np.array([1 - closeness, closeness, 0.3 * (1 - closeness), 0])
         self.scaling[:] = median, np.maximum((high - low) / 2, _LEAST_SPREAD), weights / weights.sum()
         # A standard error under the quantile, so that the stated rate is seldom exceeded.
         expected = (len(cues) + 1) * false_alarm_rate
@@ -65,4 +66,6 @@ class Calibration(NamedTuple):
             self.threshold[:] = 1, np.sort(self._scores(cues))[max(int(expected - np.sqrt(expected)) - 1, 0)]
 
     def _scores(self, cues: np.ndarray) -> np.ndarray:
-        return (cues - self.scaling[_MEDIAN]) @ (self.scaling[_WEIGHT] / self.scaling[_SPREAD])
+        spreads = (cues - self.scaling[_MEDIAN]) / self.scaling[_SPREAD]
+        glaring = np.minimum(spreads[..., CALM] + _GLARING, 0)
+        return spreads @ self.scaling[_WEIGHT] + (1 - self.scaling[_WEIGHT, CALM]) * glaring

@@ -14,11 +14,12 @@ Layout = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.nd
 
 @kernel
 def by_children(
-    layout: Layout, scale: int, winners: np.ndarray, merged: np.ndarray, guides: np.ndarray
+    layout: Layout, scale: int, strict: bool, winners: np.ndarray, merged: np.ndarray, guides: np.ndarray
 ) -> np.ndarray:
     """Offer each node the children of the regions that its guides matched, and those children's neighbours.
 
     `winners` and `merged` are the coarser network's; a node of merged regions vouches for each of them.
+    A merged hypothesis is offered if all its regions are or, unless `strict`, any.
     Returns (nodes, hypotheses), BY_CHILDREN where offered.
     """
     first, parents, starts, neighbours, anchored, members = layout
@@ -38,7 +39,7 @@ def by_children(
             for region in range(len(inside)):
                 inside[region] = a[region] | b[region] | c[region]
             for i in range(len(rows)):
-                offered[i] = _all_inside(inside, rows, i, low)
+                offered[i] = _offered(inside, rows, i, low, strict)
             for member in merged[node]:
                 _include(vouched, member, offered)
     allowed = np.zeros((len(guides), len(rows)), np.uint8)
@@ -54,6 +55,7 @@ def add_by_centroid(
     allowed: np.ndarray,
     layout: Layout,
     scale: int,
+    strict: bool,
     inputs: np.ndarray,
     weights: np.ndarray,
     orphans: np.ndarray,
@@ -78,7 +80,7 @@ def add_by_centroid(
                     region = neighbours[entry] if entry < around else nearest
                     inside[region - low] = step < 2
                     for i in range(anchored[region], anchored[region + 1] if step == 1 else 0):
-                        if _all_inside(inside, rows, i - anchored[low], low):
+                        if _offered(inside, rows, i - anchored[low], low, strict):
                             allowed[node, i - anchored[low]] |= BY_CENTROID
 
 
@@ -96,9 +98,9 @@ def find_orphans(winners: np.ndarray, merged: np.ndarray, guides: np.ndarray) ->
 
 
 @kernel
-def _all_inside(inside: np.ndarray, rows: np.ndarray, i: int, low: int) -> int:
+def _offered(inside: np.ndarray, rows: np.ndarray, i: int, low: int, strict: bool) -> int:
     a, b, c = np.uint32(rows[i, 0] - low), np.uint32(rows[i, 1] - low), np.uint32(rows[i, 2] - low)
-    return inside[a] & inside[b] & inside[c]
+    return inside[a] & inside[b] & inside[c] if strict else inside[a] | inside[b] | inside[c]
 
 
 @kernel

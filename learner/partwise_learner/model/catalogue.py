@@ -15,10 +15,12 @@ MAPPED = 25  # the most frequent regions of each scale, whose pixels are counted
 
 _PAPER_LIMITS = [8, 10, 10, 15]
 _PAPER_FREQUENCY = 0.5
-_SALIENT, _STILL_SALIENT = 0.3, 0.27
+_COHERENCES, _BARS = (0.36, 0.46), (0.65, 0.22)
 _LEAST_TRIALS = 8
+_DOUBT = 8  # how much a region's changes of size discredit its changes of place
 _INCUMBENCY = 0.05  # keeps a part's id from passing between twins on noise
 _ACROSS_SCALES = 1.5
+_FINENESS = 0.06  # of two twins, the finer must be this much more salient a scale
 
 
 class Catalogue(NamedTuple):
@@ -60,17 +62,33 @@ class Catalogue(NamedTuple):
 
 
 def compile_catalogue(
-    networks: list[Nodes], settings: Settings, shape: Shape, previous: Catalogue, images: int
+    networks: list[Nodes],
+    settings: Settings,
+    shape: Shape,
+    previous: Catalogue,
+    images: int,
+    coherence: float,
 ) -> Catalogue:
-    """Rank the regions that the networks, start by start and scale by scale, agree on."""
+    """Rank the regions that the networks, start by start and scale by scale, agree on.
+
+    `coherence` is how like their mean the aligned images are. Aligning unrelated images lines up a few of
+    their regions by force, so in an incoherent stream a part must clear a higher bar.
+    """
     incumbents = dict(zip(previous.ids.tolist(), previous.since.tolist(), strict=True))
     regions, trials = _agreed(networks, settings, shape, previous.parts().ids)
     since = np.array([incumbents.get(id_, -1) for id_ in regions.ids.tolist()], np.int64)
     scales = regions.networks % settings.scales
     if settings.adaptive:
+        bar = np.interp(coherence, _COHERENCES, _BARS)
         # The margin for sampling error keeps a lucky young node out.
-        sure = regions.salience - 0.7 / np.sqrt(trials + 1) > np.where(since < 0, _SALIENT, _STILL_SALIENT)
+        sure = regions.salience - 0.7 / np.sqrt(trials + 1) > bar - _INCUMBENCY * (since >= 0)
         chosen = np.flatnonzero(sure & (trials >= _LEAST_TRIALS))
+        chosen = chosen[
+            np.argsort(
+                _FINENESS * scales[chosen] - regions.salience[chosen] - _INCUMBENCY * (since[chosen] >= 0),
+                kind="stable",
+            )
+        ]
         one = np.zeros(len(chosen), np.int64)
         chosen = chosen[
             consensus.group(regions.middles[chosen], one, one, settings, shape, _ACROSS_SCALES).heads
@@ -107,7 +125,7 @@ def _agreed(
     regions = Catalogue(
         *(nodes.ids[heads], numbers[heads], rows[heads], groups.mean(middles, counts[:, WINS])),
         *(rates[:, 0], rates[:, 1], np.sqrt(totals[:, SCATTER] / totals[:, WINS])),
-        np.clip(1 - 3 * totals[:, MISFIT] / (totals[:, SCATTER] + 1e-9), 0, 1),
+        np.clip(1 - _DOUBT * totals[:, MISFIT] / (totals[:, SCATTER] + 1e-9), 0, 1),
         np.full(len(heads), -1),
     )
     best = np.argsort(

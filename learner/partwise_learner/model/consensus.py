@@ -10,7 +10,7 @@ import numpy as np
 from ..images.frame import Shape
 from ..jit import kernel
 from . import features
-from .settings import Settings
+from .settings import MAX_STARTS, Settings
 
 _NEAR = 0.025  # of the frame's side
 
@@ -42,8 +42,13 @@ def group(
     settings: Settings,
     shape: Shape,
     looseness: float = 1.0,
+    *,
+    distinct: bool = False,
 ) -> Groups:
-    """Group nodes of one scale that describe the same region. Give their (nodes, features) best first."""
+    """Group nodes of one scale that describe the same region. Give their (nodes, features) best first.
+
+    With `distinct`, a group takes at most one node of each owner.
+    """
     places = features.places_of(middles, shape)
     if features.uses(settings, ["width", "height"]):
         spreads = features.spreads_of(middles, shape)
@@ -54,18 +59,21 @@ def group(
     signs = (middles[:, features.CONTRAST] > 0.5) * features.uses(settings, ["contrast"])
     reach = _NEAR * (shape[0] * shape[1]) ** 0.5 + 0.5 * spreads
     table = np.column_stack([places.real, places.imag, reach, np.log(spreads), 2 * scales + signs])
-    return Groups(*_group(np.ascontiguousarray(table, float), owners.astype(np.int64), looseness))
+    return Groups(*_group(np.ascontiguousarray(table, float), owners.astype(np.int64), looseness, distinct))
 
 
 @kernel
-def _group(table: np.ndarray, owners: np.ndarray, looseness: float) -> tuple[np.ndarray, np.ndarray]:
+def _group(
+    table: np.ndarray, owners: np.ndarray, looseness: float, distinct: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows are x, y, the reach in each, the logarithm of the spread in each, and a kind that must be equal."""
     leaders, speaks = np.arange(len(table)), np.ones(len(table), np.bool_)
     heads, count = np.empty(len(table), np.int64), 0
+    heard = np.zeros((len(table), MAX_STARTS), np.bool_)
     for node in range(len(table)):
         nearest = looseness**2
         for head in heads[:count]:
-            if table[head, 6] == table[node, 6]:
+            if table[head, 6] == table[node, 6] and not (distinct and heard[head, owners[node]]):
                 distance = 0.0
                 for axis in range(2):
                     reach = min(table[head, 2 + axis], table[node, 2 + axis])
@@ -76,8 +84,6 @@ def _group(table: np.ndarray, owners: np.ndarray, looseness: float) -> tuple[np.
         if leaders[node] == node:
             heads[count] = node
             count += 1
-    heard = np.zeros((len(table), owners.max() + 1 if len(table) else 0), np.bool_)
-    for node in range(len(table)):
         speaks[node] = not heard[leaders[node], owners[node]]
         heard[leaders[node], owners[node]] = True
     return leaders, speaks

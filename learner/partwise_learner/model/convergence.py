@@ -13,7 +13,7 @@ _LATELY = 100  # images
 _WINDOW, _RECENT = 400, 20
 _SETTLED, _UNSETTLED = 0.07, 0.3  # turnover
 _STILL = 0.01  # weight movement
-_COHERENT = 0.2  # the likeness to their mean that unrelated images stay under
+_COHERENT = 0.38  # the likeness to their mean that unrelated images stay under
 
 _SEEN, _DRIFT_ENDS, _CONVERGED = range(3)
 
@@ -53,14 +53,20 @@ class Convergence(NamedTuple):
         if _watch(self.likeness, self.marks, likeness, self.levels[1]):
             self.marks[_DRIFT_ENDS], self.marks[_CONVERGED] = images + _LATELY, 0
 
-    def refresh(self, parts: Catalogue, images: int) -> None:
+    @property
+    def coherence(self) -> float:
+        return float(self.levels[0])
+
+    def measure_levels(self) -> None:
         seen = int(self.marks[_SEEN])
         ring = self.likeness[np.arange(max(seen - _WINDOW, seen // 4), seen) % _WINDOW]
         if len(ring):
-            self.levels[0] = ring[-_LATELY:].mean()
+            self.levels[0] = max(ring[-_LATELY:].mean(), ring.mean())
         if len(earlier := np.sort(ring[:-_RECENT])) >= _RECENT:
             median = earlier[len(earlier) // 2]
             self.levels[1] = min(earlier[len(earlier) // 16], 0.9 * median) if median > _COHERENT else -1
+
+    def refresh(self, parts: Catalogue, images: int) -> None:
         churn = _turnover(parts.since[:BEST], images)
         if not self._structured(parts) or images < self.marks[_DRIFT_ENDS] or churn > _UNSETTLED:
             self.marks[_CONVERGED] = 0
@@ -86,7 +92,7 @@ class Convergence(NamedTuple):
         ]
 
     def _structured(self, parts: Catalogue) -> bool:
-        return len(parts.ids) > 0 and self.levels[0] > _COHERENT
+        return len(parts.ids) > 0 and self.coherence > _COHERENT
 
 
 def _turnover(since: np.ndarray, images: int) -> float:

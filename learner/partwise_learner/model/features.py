@@ -13,14 +13,15 @@ X, Y, WIDTH, HEIGHT, TILT, CONTRAST, BRIGHTNESS, AREA, ECCENTRICITY = range(len(
 
 # Width and height are logarithms of the spread: 0 is 1/256 of the frame's side, and 1 is half of it.
 OCTAVES = 7
+_AT_THE_EDGE = 1.35
 _EMPHASIS = {
     "x": 2.5,
     "y": 2.5,
-    "width": 0.7,
-    "height": 0.7,
-    "tilt": 0.15,
-    "contrast": 0.6,
-    "brightness": 0.2,
+    "width": 0.45,
+    "height": 0.45,
+    "tilt": 0.1,
+    "contrast": 0.8,
+    "brightness": 0.1,
 }
 
 
@@ -96,14 +97,18 @@ def _bend_at(bent: np.ndarray, place: complex, cell: float) -> complex:
 def scatter(inputs: np.ndarray, shift: complex) -> np.ndarray:
     """The inputs moved, with wrapping, within the room that the frame leaves each: a stand-in for chance.
 
-    A region as large as the frame has no room to move, so finding it in place is no news.
+    The frame itself shapes the regions that it cuts, whatever the image shows. So a region at an edge stays
+    at an edge, and one as large as the frame stays where it is.
     """
     moved = inputs.copy()
     for place, spread, step in ((X, WIDTH, shift.real), (Y, HEIGHT, shift.imag)):
         for i in range(inputs.shape[1]):
             edge = min(0.75 * np.exp2(np.float32(OCTAVES) * (inputs[spread, i] - np.float32(1))), 0.49)
             share = (inputs[place, i] - edge) / (1 - 2 * edge) + step
-            moved[place, i] = edge + (share - np.floor(share)) * (1 - 2 * edge)
+            if min(inputs[place, i], 1 - inputs[place, i]) > _AT_THE_EDGE * edge:
+                moved[place, i] = edge + (share - np.floor(share)) * (1 - 2 * edge)
+            elif 0.3 < step < 0.7:
+                moved[place, i] = 1 - inputs[place, i]
     return moved
 
 

@@ -27,11 +27,13 @@ class Look(NamedTuple):
 class Comparison(NamedTuple):
     """A look against the modes.
 
-    `distances` are squared, to each mode. `likeness` is the correlation with the nearest established mode,
-    and `surprise`, (rows, columns), the squared departure from it in units of the usual one.
+    `distances` are squared, to each mode. The rest concern the nearest established mode: `closeness` is the
+    correlation with it, `likeness` the correlation with its fine edges, the central ones above all, and
+    `surprise`, (rows, columns), the squared departure from it in units of the usual one.
     """
 
     distances: np.ndarray
+    closeness: float
     likeness: float
     surprise: np.ndarray
 
@@ -67,8 +69,14 @@ class Modes(NamedTuple):
         return Look(_join(edges, tones, inside.ravel(), self.overall), inside.ravel())
 
     def compare(self, look: Look, channels: int, grid: Grid) -> Comparison:
-        distances, likeness, surprise = _compare(self.means, self.counts, self.unrest, *look, channels)
-        return Comparison(distances, likeness, smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0])
+        distances, closeness, surprise, edges = _compare(
+            self.means, self.counts, self.unrest, *look, channels
+        )
+        edges = edges.reshape(*grid.cells, EDGE_CHANNELS)
+        likeness = _likeness(look.values, edges, smooth(edges, (1, 2, 2)))
+        return Comparison(
+            distances, closeness, likeness, smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0]
+        )
 
     def novelty(self, look: Look) -> tuple[bool, float]:
         """Whether a look is more than a repeat of the last, as in video, and its likeness to the overall mean."""
@@ -152,7 +160,7 @@ def _compare(
     values: np.ndarray,
     inside: np.ndarray,
     channels: int,
-) -> tuple[np.ndarray, float, np.ndarray]:
+) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     distances = _distances(means, values, channels)
     mean = means[_nearest(distances, counts, _ESTABLISHED)]
     usual, variances = np.float32(0), unrest[:channels].ravel()
@@ -164,7 +172,30 @@ def _compare(
         for cell in range(len(inside)):
             miss = values[channel, cell] - mean[channel, cell]
             surprise[cell] += share * inside[cell] * miss * miss / (unrest[channel, cell] + floor)
-    return distances, _correlation(values, mean, channels), surprise
+    edges = np.empty((len(inside), EDGE_CHANNELS), np.float32)
+    for cell in range(len(inside)):
+        for channel in range(EDGE_CHANNELS):
+            edges[cell, channel] = mean[channel, cell]
+    return distances, _correlation(values, mean, channels), surprise, edges
+
+
+@kernel
+def _likeness(values: np.ndarray, edges: np.ndarray, blurred: np.ndarray) -> float:
+    rows, columns = edges.shape[:2]
+    across = np.empty(columns)
+    for x in range(columns):
+        across[x] = np.exp(-2 * ((2 * x + 1) / columns - 1) ** 2)
+    product = seen = wanted = 0.0
+    for y in range(rows):
+        down = np.exp(-2 * ((2 * y + 1) / rows - 1) ** 2)
+        for x in range(columns):
+            both = first = second = np.float32(0)
+            for channel in range(EDGE_CHANNELS):
+                value, fine = values[channel, y * columns + x], edges[y, x, channel] - blurred[y, x, channel]
+                both, first, second = both + value * fine, first + value * value, second + fine * fine
+            weight = down * across[x]
+            product, seen, wanted = product + weight * both, seen + weight * first, wanted + weight * second
+    return product / np.sqrt(seen * wanted + 1e-9)
 
 
 @kernel

@@ -12,6 +12,8 @@ from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
 Feature = Literal["x", "y", "width", "height", "tilt", "contrast", "brightness", "area", "eccentricity"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
 
+MAX_STARTS = 64
+
 _Share = Annotated[float, Meta(gt=0, le=1)]
 _Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
 _MAX_SCALES = 8
@@ -23,7 +25,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     preset: Literal["default", "paper"]
     seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)]
-    starts: Annotated[int, Meta(ge=1, le=64)]
+    starts: Annotated[int, Meta(ge=1, le=MAX_STARTS)]
     shape: tuple[_Side, _Side] | None
     scales: Annotated[int, Meta(ge=1, le=_MAX_SCALES)]
     rho: tuple[_Share, ...]
@@ -54,13 +56,14 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.preset == "default"
 
 
-_COMMON = {"seed": 0, "starts": 1, "shape": None, "scales": 4, "alpha": 0.001, "merge_order": 3}
+_COMMON = {"seed": 0, "starts": 1, "shape": None, "scales": 4, "alpha": 0.001}
 _COMMON |= {"weak_share": 0.85, "candidates": "both", "colour": True, "false_alarm_rate": 0.05}
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {
-        "rho": [0.95] * 4,
-        "beta": [0.04] * 4,
+        "rho": [0.945, 0.95, 0.95, 0.955],
+        "beta": [0.03] * 4,
         "features": [["x", "y", "width", "height", "tilt", "contrast", "brightness"]] * 4,
+        "merge_order": 2,
         "max_nodes": 96,
         "half_life": 500,
         "pose": True,
@@ -69,6 +72,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "rho": [0.85, 0.9, 0.9, 0.9],
         "beta": [0.1, 0.2, 0.1, 0.2],
         "features": [["area", "x", "y"]] * 4,
+        "merge_order": 3,
         "max_nodes": 512,
         "half_life": None,
         "pose": False,

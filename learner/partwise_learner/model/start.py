@@ -92,16 +92,17 @@ class Start:
         size = len(nodes.ids), inputs.shape[1]
         if scale == 0 or not self._strategy:
             return _everything(size)
+        strict = not self._settings.adaptive
         coarser = answers[-1].winners, self.nodes[scale - 1].merged, nodes.guides
         if self._strategy == candidates.BY_CENTROID:
             allowed, orphans = np.zeros(size, np.uint8), np.ones(size[0], np.bool_)
         else:
             allowed, orphans = (
-                candidates.by_children(layout, scale, *coarser),
+                candidates.by_children(layout, scale, strict, *coarser),
                 candidates.find_orphans(*coarser),
             )
         if self._strategy & candidates.BY_CENTROID:
-            candidates.add_by_centroid(allowed, layout, scale, inputs, nodes.weights, orphans)
+            candidates.add_by_centroid(allowed, layout, scale, strict, inputs, nodes.weights, orphans)
         return allowed
 
 

@@ -1,5 +1,6 @@
 """Everything that a part model has learned, and how one image is read against it and changes it."""
 
+import math
 from typing import NamedTuple
 
 import msgspec
@@ -8,7 +9,7 @@ import numpy as np
 from ..images.frame import Shape
 from ..jit import kernel
 from . import features, modes, upkeep
-from .calibration import Calibration
+from .calibration import PRESENCE, Calibration
 from .catalogue import Catalogue, compile_catalogue
 from .convergence import BEST, Convergence
 from .graph import Graph
@@ -142,7 +143,9 @@ class State:
     def refresh(self) -> None:
         """Redo what is too slow for every image: the ranking, the calibration and the verdict on convergence."""
         settings, images = self.settings, self.clock.images
-        catalogue = compile_catalogue(self.networks, settings, self.shape, self.catalogue, images)
+        self.convergence.measure_levels()
+        coherence = self.convergence.coherence
+        catalogue = compile_catalogue(self.networks, settings, self.shape, self.catalogue, images, coherence)
         self.pictures = self.pictures.relisted(
             self.catalogue.ids, catalogue.ids, min(settings.half_life or 10**4, 10**4)
         )
@@ -162,12 +165,13 @@ class State:
 
     def _compare(self, look: Look, colour: bool, presence: float) -> tuple[Comparison, np.ndarray]:
         comparison = self.modes.compare(look, modes.COLOUR if colour else modes.GRAY, self.grid)
-        return comparison, np.array([comparison.likeness, -np.log(comparison.surprise.max() + 0.1), presence])
+        calm = -math.log(comparison.surprise.max() + 0.1)
+        return comparison, np.array([comparison.likeness, calm, presence, comparison.closeness])
 
     def _calibrate(self, reading: Reading) -> None:
         if reading.colour:
             self.in_colour.add(reading.cues)
-            self.in_gray.add(self._compare(reading.look, False, reading.cues[-1])[1])
+            self.in_gray.add(self._compare(reading.look, False, reading.cues[PRESENCE])[1])
         else:
             self.in_gray.add(reading.cues)
 

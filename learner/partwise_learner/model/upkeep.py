@@ -10,9 +10,9 @@ from .candidates import Layout
 from .nodes import CHANCE_WINS, GUIDES, TRIALS, WINS, Nodes
 from .settings import Settings
 
-_HOPELESS = 0.2  # a node goes once its salience is surely under this
+_HOPELESS = 0.15  # a node goes once its salience is surely under this
 _ROOM_FOR_RECRUITS = 0.2
-_DUPLICATE = 0.75  # of the distance that the vigilance allows
+_DUPLICATE = 1.0  # of the distance that the vigilance allows
 
 
 def from_prototype(layout: Layout, inputs: list[np.ndarray], limit: int, next_id: int) -> list[Nodes]:

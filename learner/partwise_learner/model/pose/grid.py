@@ -14,12 +14,12 @@ from ...images.frame import Shape
 
 BLOCK = 4  # cells along a block's side; a block moves as one
 MARGIN = 2  # cells sampled beyond the frame, which is how far a block can move in one step
-_BLOCKS = 42
+_BLOCKS = 52
 _WAVES = [(0, 1), (1, 0), (1, 1), (0, 2), (2, 0), (1, 2), (2, 1), (2, 2), (0, 3), (3, 0), (1, 3), (3, 1)]
 TERMS = 3 + len(_WAVES)
 
 _SHEAR = 0.035  # the usual bend before any is learned
-_WAVE_HEIGHT = 0.02  # of the frame's side
+_WAVE_HEIGHT = 0.03  # of the frame's side
 _MAX_SHIFT = 0.16
 
 
@@ -80,8 +80,8 @@ def basis_at(places: np.ndarray, shape: Shape) -> np.ndarray:
 def grid_for(shape: Shape) -> Grid:
     height, width = shape
     side = (height * width) ** 0.5
-    block_rows = max(1, round(height / side * _BLOCKS**0.5 - 0.1))
-    block_columns = max(1, round(width / side * _BLOCKS**0.5 - 0.1))
+    block_rows = max(1, round(height / side * _BLOCKS**0.5))
+    block_columns = max(1, round(width / side * _BLOCKS**0.5))
     cell = side / BLOCK / (block_rows * block_columns) ** 0.5
     places = lattice(block_rows * BLOCK + 2 * MARGIN, block_columns * BLOCK + 2 * MARGIN, cell)
     blocks = lattice(block_rows, block_columns, BLOCK * cell)

@@ -12,7 +12,7 @@ _TURNS = np.array(
 )
 _SWING = 3  # how many cells a block may be carried by size, tilt and bend
 _POSE_COST = 0.01  # of an extreme shift or turn, against a likeness of about 0.3
-_RIVALS = 3
+_RIVALS = 4
 _CLOSE_VOTE = 0.8
 _SHARPNESS = 0.5  # turns a block's correlation into a log-likelihood
 _STEPS = 2 * MARGIN + 1

@@ -12,7 +12,7 @@ from .search import find_warp, relative_bend, sample, warped
 _POSE = 4  # the first real terms of a warp: shift, size and tilt
 _TURN_PRECISION = 150.0
 _PRIOR_IMAGES = 30
-_VOTING_SHARPENING = 0.6
+_VOTING_SHARPENING = 0.35
 _LEAN = 0.7
 
 
@@ -25,8 +25,6 @@ class Template(NamedTuple):
         The edge map, and its change along the leading bend (as when a solid object turns).
     unrest : (rows, columns)
         The edge map's variance.
-    likeness : (1,)
-        An image's correlation with the template.
     warp : (TERMS,) complex
         Learning subtracts this one's departure from the identity, or the frame would slide.
     bends, certainty : (2 TERMS, 2 TERMS)
@@ -38,7 +36,6 @@ class Template(NamedTuple):
     edges: np.ndarray
     slope: np.ndarray
     unrest: np.ndarray
-    likeness: np.ndarray
     warp: np.ndarray
     bends: np.ndarray
     certainty: np.ndarray
@@ -51,7 +48,7 @@ class Template(NamedTuple):
         maps = np.zeros((5, *grid.cells, EDGE_CHANNELS), np.float32)
         unit = np.eye(2 * TERMS, dtype=np.float32)
         template = cls(
-            *(maps[0], maps[1], np.zeros(grid.cells, np.float32), np.zeros(1, np.float32), identity()),
+            *(maps[0], maps[1], np.zeros(grid.cells, np.float32), identity()),
             *(0 * unit, unit, maps[2:], unit.copy(), 0 * identity()),
         )
         template.refresh(grid, 0)
@@ -62,21 +59,21 @@ class Template(NamedTuple):
         return find_warp(tuple(image), self.filters, (self.precision, self.leading), tuple(grid))
 
     def learn(self, image: Map, grid: Grid, warp: np.ndarray, certainty: np.ndarray, rate: float) -> None:
-        """Move toward an aligned image: further, the more like the template it is."""
+        """Move toward an aligned image."""
         bend = relative_bend(warp)
         lean = float(bend @ self.precision @ self.leading.view(np.float32))
         _learn_warps(self.warp, self.bends, self.certainty, warp, bend, certainty, rate)
         cells, _ = view(image, grid, warp - (self.warp - _IDENTITY) * warp[1])
-        _learn_edges(self.edges, self.slope, self.unrest, self.likeness, self.filters[1], cells, lean, rate)
+        _learn_edges(self.edges, self.slope, self.unrest, cells, lean, rate)
         self.make_filters()
 
     def make_filters(self) -> None:
         _make_filters(
             self.filters,
             self.edges,
-            smooth(self.edges, (1, 2, 0)),
+            smooth(self.edges, (1, 2, 2)),
             self.slope,
-            smooth(self.slope, (1, 2, 0)),
+            smooth(self.slope, (1, 2, 2)),
             self.unrest,
         )
 
@@ -129,24 +126,13 @@ def _learn_edges(
     edges: np.ndarray,
     slope: np.ndarray,
     unrest: np.ndarray,
-    usual_likeness: np.ndarray,
-    template: np.ndarray,
     cells: np.ndarray,
     lean: float,
     rate: float,
 ) -> None:
-    mean, slopes, seen, wanted = edges.ravel(), slope.ravel(), cells.ravel(), template.ravel()
-    product = energy = np.float32(0)
-    for i in range(len(seen)):
-        product += seen[i] * wanted[i]
-        energy += seen[i] * seen[i]
-    likeness = product / np.sqrt(energy * unrest.size + 1e-9)
-    usual_likeness[0] += max(rate, 0.02) * (likeness - usual_likeness[0])
-    weight = (
-        min(max(likeness / usual_likeness[0], 0.1), 2.0) ** 2 if usual_likeness[0] > 0 and rate < 1 else 1.0
-    )
+    mean, slopes, seen = edges.ravel(), slope.ravel(), cells.ravel()
     variance, misses = unrest.ravel(), cells.reshape(-1, EDGE_CHANNELS)
-    step, slope_step = np.float32(min(rate * weight, max(rate, 0.7))), np.float32(min(rate, 0.03))
+    step, slope_step = np.float32(rate), np.float32(min(rate, 0.03))
     for i in range(len(seen)):
         seen[i] -= mean[i]
         slopes[i] += slope_step * (seen[i] * np.float32(lean) - slopes[i])
@@ -173,7 +159,7 @@ def _make_filters(
     for y in range(rows):
         for x in range(columns):
             radius = ((2 * x + 1) / columns - 1) ** 2 + ((2 * y + 1) / rows - 1) ** 2
-            weight = (abs(unrest[y, x]) + floor) ** -0.75 / (1 + radius / 2) ** 2.5
+            weight = (abs(unrest[y, x]) + floor) ** -1.25 / (1 + radius / 2) ** 2.5
             for channel in range(EDGE_CHANNELS):
                 trust[y, x, channel] = weight
     _sharpen(filters[0].ravel(), edges.ravel(), blurred.ravel(), trust.ravel(), _VOTING_SHARPENING, 0.0)
