@@ -85,7 +85,7 @@ def _take_catalogue(arrays: Mapping[str, np.ndarray], state: State) -> Catalogue
         _within(catalogue.networks, 0, len(sizes) - 1) and _within(catalogue.middles, -0.001, 1.001),
         "catalogue",
     )
-    _require(((catalogue.rows >= 0) & (catalogue.rows < sizes[catalogue.networks])).all(), "catalogue")
+    _require(_within(catalogue.twins, -1, sizes.sum() - 1), "catalogue")
     return catalogue
 
 

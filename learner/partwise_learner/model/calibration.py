@@ -10,7 +10,8 @@ LIKENESS, CALM, PRESENCE, CLOSENESS = range(CUES)  # each is higher for a more t
 
 _MEDIAN, _SPREAD, _WEIGHT = range(3)
 _LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])
-_GLARING = 3.0  # spreads; a flaw beyond this counts in full in any class
+_GLARING = 4.0  # spreads; a flaw beyond this counts in full in any class
+_MARGIN = 0.75  # spreads; streams repeat their objects, so new ones score lower than those seen
 _WARM_UP = 10  # the first images meet too poor a model to say what is usual
 
 
@@ -60,10 +61,11 @@ class Calibration(NamedTuple):
         closeness = np.interp(median[CLOSENESS], (0.84, 0.96), (0.03, 0.85))
         weights = np.array([1 - closeness, closeness, 0.3 * (1 - closeness), 0])
         self.scaling[:] = median, np.maximum((high - low) / 2, _LEAST_SPREAD), weights / weights.sum()
-        # A standard error under the quantile, so that the stated rate is seldom exceeded.
-        expected = (len(cues) + 1) * false_alarm_rate
-        if expected >= 1:
-            self.threshold[:] = 1, np.sort(self._scores(cues))[max(int(expected - np.sqrt(expected)) - 1, 0)]
+        rank = int((len(cues) + 1) * false_alarm_rate)
+        if rank >= 1:
+            scores = np.sort(self._scores(cues))
+            spread = scores[len(scores) // 2] - scores[len(scores) // 6]
+            self.threshold[:] = 1, scores[rank - 1] - _MARGIN * spread
 
     def _scores(self, cues: np.ndarray) -> np.ndarray:
         spreads = (cues - self.scaling[_MEDIAN]) / self.scaling[_SPREAD]

@@ -1,4 +1,4 @@
-"""The canonical model: the consensus of the starts, ranked, with near-duplicates removed."""
+"""The canonical model: the consensus of the starts, ranked, with near-duplicates joined."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,15 @@ import numpy as np
 
 from .. import art
 from ..images.frame import Shape
+from ..jit import kernel
 from . import consensus
+from .features import CONTRAST, FAINT
 from .nodes import MISFIT, SCATTER, TRIALS, WINS, Nodes
 from .settings import FEATURES, Settings, spread_over
 
 MAX_PARTS = 64
 MAPPED = 25  # the most frequent regions of each scale, whose pixels are counted for the paper's figures
+TWINS = 4
 
 _PAPER_LIMITS = [8, 10, 10, 15]
 _PAPER_FREQUENCY = 0.5
@@ -20,7 +23,7 @@ _LEAST_TRIALS = 8
 _DOUBT = 8  # how much a region's changes of size discredit its changes of place
 _INCUMBENCY = 0.05  # keeps a part's id from passing between twins on noise
 _ACROSS_SCALES = 1.5
-_FINENESS = 0.06  # of two twins, the finer must be this much more salient a scale
+_FINENESS = 0.06  # of two twins, the finer must be this much more salient for each scale between them
 
 
 class Catalogue(NamedTuple):
@@ -28,37 +31,44 @@ class Catalogue(NamedTuple):
 
     Attributes
     ----------
-    networks, rows : (n,)
-        The leading node, whose match is the part's. A network's number is start × scales + scale.
+    networks : (n,)
+        The leading node's network: start × scales + scale.
+    twins : (n, TWINS)
+        The nodes, counted through all networks, that may find it: the leading one first; -1 for none.
     middles : (n, features)
     variation : (n,)
         The root-mean-square error of the matched regions' places, in pixels.
     trust : (n,)
         The share of that error which is the part's own movement, and not the segmentation's.
+    record : (n, 2)
+        How many images it has been sought in, and found in by any twin.
     since : (n,)
         The image count at which it became a part; -1 for a region that is not one.
     """
 
     ids: np.ndarray
     networks: np.ndarray
-    rows: np.ndarray
+    twins: np.ndarray
     middles: np.ndarray
     frequency: np.ndarray
     salience: np.ndarray
     variation: np.ndarray
     trust: np.ndarray
+    record: np.ndarray
     since: np.ndarray
 
     @classmethod
     def empty(cls) -> "Catalogue":
-        whole, real = np.zeros(0, np.int64), np.zeros(0)
-        return cls(whole, whole, whole, np.zeros((0, len(FEATURES))), real, real, real, real, whole)
+        whole, real, twins = np.zeros(0, np.int64), np.zeros(0), np.zeros((0, TWINS), np.int64)
+        return cls(
+            whole, whole, twins, np.zeros((0, len(FEATURES))), real, real, real, real, np.zeros((0, 2)), whole
+        )
 
     def take(self, index: np.ndarray | slice) -> "Catalogue":
         return Catalogue(*(column[index] for column in self))
 
     def parts(self) -> "Catalogue":
-        return self.take(slice(int((self.since >= 0).sum())))
+        return self.take(slice(np.count_nonzero(self.since >= 0)))
 
 
 def compile_catalogue(
@@ -74,34 +84,57 @@ def compile_catalogue(
     `coherence` is how like their mean the aligned images are. Aligning unrelated images lines up a few of
     their regions by force, so in an incoherent stream a part must clear a higher bar.
     """
-    incumbents = dict(zip(previous.ids.tolist(), previous.since.tolist(), strict=True))
-    regions, trials = _agreed(networks, settings, shape, previous.parts().ids)
-    since = np.array([incumbents.get(id_, -1) for id_ in regions.ids.tolist()], np.int64)
-    scales = regions.networks % settings.scales
+    old = previous.parts()
+    regions, trials = _agreed(networks, settings, shape, old.ids)
+    old_rows = rows_of(regions.ids, old.ids)
+    scales, held = regions.networks % settings.scales, old_rows >= 0
+    by_frequency = np.argsort(-regions.frequency * (trials >= min(_LEAST_TRIALS, images - 1)), kind="stable")
     if settings.adaptive:
-        bar = np.interp(coherence, _COHERENCES, _BARS)
         # The margin for sampling error keeps a lucky young node out.
-        sure = regions.salience - 0.7 / np.sqrt(trials + 1) > bar - _INCUMBENCY * (since >= 0)
-        chosen = np.flatnonzero(sure & (trials >= _LEAST_TRIALS))
-        chosen = chosen[
-            np.argsort(
-                _FINENESS * scales[chosen] - regions.salience[chosen] - _INCUMBENCY * (since[chosen] >= 0),
-                kind="stable",
-            )
-        ]
+        merit = regions.salience + _INCUMBENCY * held
+        sure = merit - 0.4 / np.sqrt(trials + 1) > np.interp(coherence, _COHERENCES, _BARS)
+        chosen = np.flatnonzero(
+            sure & (abs(regions.middles[:, CONTRAST] - 0.5) > FAINT) & (trials >= _LEAST_TRIALS)
+        )
+        chosen = chosen[np.argsort((_FINENESS * scales - merit)[chosen], kind="stable")]
         one = np.zeros(len(chosen), np.int64)
-        chosen = chosen[
-            consensus.group(regions.middles[chosen], one, one, settings, shape, _ACROSS_SCALES).heads
-        ]
-        chosen = chosen[:MAX_PARTS]
+        groups = consensus.group(regions.middles[chosen], one, one, settings, shape, _ACROSS_SCALES)
+        _join_twins(regions.twins, regions.frequency, regions.salience, chosen, groups.leaders)
+        chosen = chosen[groups.heads]
+        regions.record[:] = _LEAST_TRIALS * np.column_stack([np.ones(len(held)), regions.frequency])
+        regions.record[held] = old.record[old_rows[held]]
+        counted = regions.record[chosen, 1] / (regions.record[chosen, 0] + 1e-9)
+        regions.frequency[chosen] = np.maximum(counted, regions.frequency[chosen])
     else:
         frequent = np.flatnonzero(regions.frequency >= _PAPER_FREQUENCY)
         chosen = _best_of_each_scale(frequent, scales, spread_over(_PAPER_LIMITS, settings.scales))
-    chosen = chosen[np.argsort(-regions.salience[chosen], kind="stable")]
-    regions.since[chosen] = np.where(since[chosen] < 0, images, since[chosen])
-    by_frequency = np.argsort(-regions.frequency * (trials >= min(_LEAST_TRIALS, images - 1)), kind="stable")
+    chosen = chosen[np.argsort(-regions.salience[chosen], kind="stable")][
+        : MAX_PARTS if settings.adaptive else None
+    ]
+    regions.since[chosen] = np.append(old.since, images)[old_rows[chosen]]
     mapped = _best_of_each_scale(by_frequency, scales, [MAPPED] * settings.scales)
     return regions.take(np.concatenate([chosen, mapped[regions.since[mapped] < 0]]))
+
+
+@kernel
+def rows_of(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Where each id is among others, or -1."""
+    rows = np.empty(len(ids), np.int64)
+    for i in range(len(ids)):
+        row = -1
+        for other in range(len(among)):
+            row = max(row, other if among[other] == ids[i] else -1)
+        rows[i] = row
+    return rows
+
+
+@kernel
+def note_found(record: np.ndarray, winners: np.ndarray, pace: tuple[float, float]) -> None:
+    """Add one image to the catalogue's record."""
+    weight, kept = pace
+    for row in range(len(record)):
+        record[row, 0] = record[row, 0] * kept + weight
+        record[row, 1] = record[row, 1] * kept + weight * (winners[row] >= 0)
 
 
 def _agreed(
@@ -109,29 +142,43 @@ def _agreed(
 ) -> tuple[Catalogue, np.ndarray]:
     """One row a group, best first, with its rates averaged over the starts; and how many images each saw."""
     nodes = Nodes(*(np.concatenate(column) for column in zip(*networks, strict=True)))
-    sizes = [len(network.ids) for network in networks]
-    numbers = np.repeat(np.arange(len(networks)), sizes)
-    rows = np.arange(len(numbers)) - (np.cumsum(sizes) - sizes)[numbers]
-    salience = nodes.salience if settings.adaptive else nodes.frequency
-    order = np.argsort(-salience - _INCUMBENCY * np.isin(nodes.ids, incumbents, kind="sort"), kind="stable")
-    order = order[nodes.counts[order, WINS] > 0]
+    numbers = np.repeat(np.arange(len(networks)), [len(network.ids) for network in networks])
+    frequency, favour = nodes.frequency, _INCUMBENCY * (rows_of(nodes.ids, incumbents) >= 0)
+    salience = nodes.salience if settings.adaptive else frequency
+    order = np.argsort(-salience - favour, kind="stable")
+    order = order[frequency[order] > 0]
     counts, middles = nodes.counts[order], art.network.centres(nodes.weights[order])
     owners, scales = np.divmod(numbers[order], settings.scales)
-    groups = consensus.group(middles, scales, owners, settings, shape)
-    rates = groups.total(np.column_stack([nodes.frequency[order], salience[order]])) / (
-        owners.max(initial=0) + 1
-    )
+    groups = consensus.group(middles, scales, owners, settings, shape, distinct=settings.adaptive)
+    rates = groups.total(np.column_stack([frequency[order], salience[order]])) / (owners.max(initial=0) + 1)
     totals, heads = groups.total(counts), order[groups.heads]
+    twins = np.full((len(heads), TWINS), -1)
+    twins[:, 0] = heads
     regions = Catalogue(
-        *(nodes.ids[heads], numbers[heads], rows[heads], groups.mean(middles, counts[:, WINS])),
+        *(nodes.ids[heads], numbers[heads], twins, groups.mean(middles, counts[:, WINS])),
         *(rates[:, 0], rates[:, 1], np.sqrt(totals[:, SCATTER] / totals[:, WINS])),
-        np.clip(1 - _DOUBT * totals[:, MISFIT] / (totals[:, SCATTER] + 1e-9), 0, 1),
-        np.full(len(heads), -1),
+        np.maximum(1 - _DOUBT * totals[:, MISFIT] / (totals[:, SCATTER] + 1e-9), 0),
+        *(np.zeros((len(heads), 2)), np.full(len(heads), -1)),
     )
-    best = np.argsort(
-        -regions.salience - _INCUMBENCY * np.isin(regions.ids, incumbents, kind="sort"), kind="stable"
-    )
+    best = np.argsort(-regions.salience - favour[heads], kind="stable")
     return regions.take(best), nodes.counts[heads[best], TRIALS]
+
+
+@kernel
+def _join_twins(
+    twins: np.ndarray, frequency: np.ndarray, salience: np.ndarray, chosen: np.ndarray, leaders: np.ndarray
+) -> None:
+    """A part is found by any of its twins, so it is at least as frequent and as salient as each."""
+    counts = np.ones(len(chosen), np.int64)
+    for index, leader in enumerate(leaders):
+        part, twin = chosen[leader], chosen[index]
+        if twin != part and counts[leader] < TWINS:
+            twins[part, counts[leader]] = twins[twin, 0]
+            frequency[part], salience[part] = (
+                max(frequency[part], frequency[twin]),
+                max(salience[part], salience[twin]),
+            )
+            counts[leader] += 1
 
 
 def _best_of_each_scale(order: np.ndarray, scales: np.ndarray, limits: list[int]) -> np.ndarray:

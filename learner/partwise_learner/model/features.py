@@ -13,6 +13,7 @@ X, Y, WIDTH, HEIGHT, TILT, CONTRAST, BRIGHTNESS, AREA, ECCENTRICITY = range(len(
 
 # Width and height are logarithms of the spread: 0 is 1/256 of the frame's side, and 1 is half of it.
 OCTAVES = 7
+FAINT = 0.05  # a contrast feature this near 0.5 is too faint for a part
 _AT_THE_EDGE = 1.35
 _EMPHASIS = {
     "x": 2.5,
@@ -94,22 +95,31 @@ def _bend_at(bent: np.ndarray, place: complex, cell: float) -> complex:
 
 
 @kernel
-def scatter(inputs: np.ndarray, shift: complex) -> np.ndarray:
+def scatter(inputs: np.ndarray, shift: complex, stretch: float) -> np.ndarray:
     """The inputs moved, with wrapping, within the room that the frame leaves each: a stand-in for chance.
 
-    The frame itself shapes the regions that it cuts, whatever the image shows. So a region at an edge stays
-    at an edge, and one as large as the frame stays where it is.
+    The frame, and not the object, shapes a region that reaches its edge, so half the time such a one stays.
     """
-    moved = inputs.copy()
-    for place, spread, step in ((X, WIDTH, shift.real), (Y, HEIGHT, shift.imag)):
-        for i in range(inputs.shape[1]):
-            edge = min(0.75 * np.exp2(np.float32(OCTAVES) * (inputs[spread, i] - np.float32(1))), 0.49)
-            share = (inputs[place, i] - edge) / (1 - 2 * edge) + step
-            if min(inputs[place, i], 1 - inputs[place, i]) > _AT_THE_EDGE * edge:
-                moved[place, i] = edge + (share - np.floor(share)) * (1 - 2 * edge)
-            elif 0.3 < step < 0.7:
-                moved[place, i] = 1 - inputs[place, i]
+    moved, stay = inputs.copy(), int(16 * shift.real) % 2 == 0
+    for i in range(inputs.shape[1]):
+        x, y = inputs[X, i], inputs[Y, i]
+        across, down = _half_extent(inputs[WIDTH, i]) / stretch, _half_extent(inputs[HEIGHT, i]) * stretch
+        is_cut = min(x, 1 - x) < _AT_THE_EDGE * across or min(y, 1 - y) < _AT_THE_EDGE * down
+        if not (is_cut and stay):
+            moved[X, i], moved[Y, i] = _wrapped(x, across, shift.real), _wrapped(y, down, shift.imag)
     return moved
+
+
+@kernel
+def _half_extent(spread: float) -> float:
+    return 0.75 * np.exp2(np.float32(OCTAVES * (spread - 1)))
+
+
+@kernel
+def _wrapped(place: float, margin: float, step: float) -> float:
+    margin = min(margin, 0.49)
+    share = (place - margin) / (1 - 2 * margin) + step
+    return margin + (share - np.floor(share)) * (1 - 2 * margin)
 
 
 def places_of(features: np.ndarray, shape: Shape) -> np.ndarray:

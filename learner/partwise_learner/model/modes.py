@@ -15,6 +15,7 @@ _TONE_GAINS = (0.3, 0.6, 0.6)
 _UNREST_FLOOR = 0.5  # of the mean, so that a dead-still place does not turn noise into alarm
 _ESTABLISHED = 2.5  # a mode seen less than this is an oddity itself, and no excuse for another
 _REPEAT = 0.25
+_SHARED = 0.8  # the overall mean's share in the likeness, so that it does not favour the very objects seen
 
 
 class Look(NamedTuple):
@@ -70,17 +71,17 @@ class Modes(NamedTuple):
 
     def compare(self, look: Look, channels: int, grid: Grid) -> Comparison:
         distances, closeness, surprise, edges = _compare(
-            self.means, self.counts, self.unrest, *look, channels
+            self.means, self.counts, self.overall, self.unrest, *look, channels, _SHARED
         )
         edges = edges.reshape(*grid.cells, EDGE_CHANNELS)
-        likeness = _likeness(look.values, edges, smooth(edges, (1, 2, 2)))
+        likeness = _likeness(*look, edges, smooth(edges, (1, 2, 2)))
         return Comparison(
             distances, closeness, likeness, smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0]
         )
 
     def novelty(self, look: Look) -> tuple[bool, float]:
         """Whether a look is more than a repeat of the last, as in video, and its likeness to the overall mean."""
-        return _novelty(look.values, self.latest, self.overall)
+        return _novelty(*look, self.latest, self.overall)
 
     def learn(
         self, look: Look, distances: np.ndarray, channels: int, pace: tuple[float, float], rate: float
@@ -124,13 +125,13 @@ def _distances(means: np.ndarray, values: np.ndarray, channels: int) -> np.ndarr
 
 
 @kernel
-def _correlation(first: np.ndarray, second: np.ndarray, channels: int) -> float:
-    a, b = first.ravel(), second.ravel()
+def _correlation(values: np.ndarray, inside: np.ndarray, mean: np.ndarray, channels: int) -> float:
+    """What lies outside the image counts as absent."""
     product = a_squared = b_squared = np.float32(0)
-    for i in range(channels * first.shape[1]):
-        product += a[i] * b[i]
-        a_squared += a[i] * a[i]
-        b_squared += b[i] * b[i]
+    for channel in range(channels):
+        for cell in range(len(inside)):
+            a, b = values[channel, cell] * inside[cell], mean[channel, cell]
+            product, a_squared, b_squared = product + a * b, a_squared + a * a, b_squared + b * b
     return product / np.sqrt(float(a_squared) * b_squared + 1e-9)
 
 
@@ -147,19 +148,23 @@ def _nearest(distances: np.ndarray, counts: np.ndarray, least: float) -> int:
 
 
 @kernel
-def _novelty(values: np.ndarray, latest: np.ndarray, overall: np.ndarray) -> tuple[bool, float]:
+def _novelty(
+    values: np.ndarray, inside: np.ndarray, latest: np.ndarray, overall: np.ndarray
+) -> tuple[bool, float]:
     fresh = _distance(values, latest, COLOUR) + 1e-3 >= _REPEAT * _distance(values, overall, GRAY)
-    return fresh, _correlation(values, overall, EDGE_CHANNELS)
+    return fresh, _correlation(values, inside, overall, EDGE_CHANNELS)
 
 
 @kernel
 def _compare(
     means: np.ndarray,
     counts: np.ndarray,
+    overall: np.ndarray,
     unrest: np.ndarray,
     values: np.ndarray,
     inside: np.ndarray,
     channels: int,
+    shared: float,
 ) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     distances = _distances(means, values, channels)
     mean = means[_nearest(distances, counts, _ESTABLISHED)]
@@ -175,12 +180,14 @@ def _compare(
     edges = np.empty((len(inside), EDGE_CHANNELS), np.float32)
     for cell in range(len(inside)):
         for channel in range(EDGE_CHANNELS):
-            edges[cell, channel] = mean[channel, cell]
-    return distances, _correlation(values, mean, channels), surprise, edges
+            edges[cell, channel] = mean[channel, cell] + np.float32(shared) * (
+                overall[channel, cell] - mean[channel, cell]
+            )
+    return distances, _correlation(values, inside, mean, channels), surprise, edges
 
 
 @kernel
-def _likeness(values: np.ndarray, edges: np.ndarray, blurred: np.ndarray) -> float:
+def _likeness(values: np.ndarray, inside: np.ndarray, edges: np.ndarray, blurred: np.ndarray) -> float:
     rows, columns = edges.shape[:2]
     across = np.empty(columns)
     for x in range(columns):
@@ -194,7 +201,8 @@ def _likeness(values: np.ndarray, edges: np.ndarray, blurred: np.ndarray) -> flo
                 value, fine = values[channel, y * columns + x], edges[y, x, channel] - blurred[y, x, channel]
                 both, first, second = both + value * fine, first + value * value, second + fine * fine
             weight = down * across[x]
-            product, seen, wanted = product + weight * both, seen + weight * first, wanted + weight * second
+            visible = weight * inside[y * columns + x]
+            product, seen, wanted = product + visible * both, seen + visible * first, wanted + weight * second
     return product / np.sqrt(seen * wanted + 1e-9)
 
 

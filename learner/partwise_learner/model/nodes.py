@@ -70,8 +70,8 @@ class Nodes(NamedTuple):
 
     @property
     def salience(self) -> np.ndarray:
-        """The match rate above chance. Two imagined misses keep young nodes modest."""
-        return (self.counts[:, WINS] - self.counts[:, CHANCE_WINS]) / (self.counts[:, TRIALS] + 2)
+        """The match rate above chance. Ten imagined misses keep young nodes modest."""
+        return (self.counts[:, WINS] - self.counts[:, CHANCE_WINS]) / (self.counts[:, TRIALS] + 10)
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 from ..images.frame import FRAME_PIXELS, Shape
 from ..jit import kernel
 from ..regions import RegionTree
+from .catalogue import rows_of
 from .pose.grid import basis_at, lattice
 from .pose.search import warped
 
@@ -35,24 +36,20 @@ class Pictures(NamedTuple):
         self,
         image: tuple[np.ndarray, RegionTree],
         places: np.ndarray,
-        matched: tuple[np.ndarray, np.ndarray],
+        members: np.ndarray,
         rate: float,
     ) -> None:
-        """Add an image, seen at `places`. `matched` is each listed region's scale, and its members or -1."""
+        """Add an image, seen at `places`. `members` are the regions that each listed one matched, or -1."""
         gray, tree = image
         leaves = _learn_mean(self.mean, gray, tree.labels, places, rate)
-        _learn_hits(self.hits, self.samples, leaves, tree.ancestors, *matched)
+        _learn_hits(self.hits, self.samples, leaves, tree.ancestors, tree.first, members)
 
     def relisted(self, old_ids: np.ndarray, new_ids: np.ndarray, memory: int) -> "Pictures":
         """The counts in the order of a new catalogue, halved where they exceed `memory`."""
-        rows = {id_: row for row, id_ in enumerate(old_ids.tolist())}
-        hits, samples = (
-            np.zeros((len(new_ids), *self.hits.shape[1:]), np.uint16),
-            np.zeros(len(new_ids), np.int64),
-        )
-        for new, id_ in enumerate(new_ids.tolist()):
-            if (old := rows.get(id_)) is not None:
-                hits[new], samples[new] = self.hits[old], self.samples[old]
+        rows = rows_of(new_ids, old_ids)
+        hits = np.zeros((len(rows), *self.hits.shape[1:]), np.uint16) if not len(old_ids) else self.hits[rows]
+        samples = np.append(self.samples, 0)[rows]
+        hits[rows < 0] = 0
         hits[samples > memory] //= 2
         samples[samples > memory] //= 2
         return Pictures(self.mean, hits, samples)
@@ -94,7 +91,7 @@ def _learn_hits(
     samples: np.ndarray,
     leaves: np.ndarray,
     ancestors: np.ndarray,
-    scales: np.ndarray,
+    first: np.ndarray,
     members: np.ndarray,
 ) -> None:
     under = leaves.ravel()
@@ -105,7 +102,10 @@ def _learn_hits(
     for row in range(len(members)):
         if members[row, 0] >= 0:
             a, b, c = np.int16(members[row, 0]), np.int16(members[row, 1]), np.int16(members[row, 2])
-            counts, seen = hits[row].ravel(), regions[scales[row]]
+            scale = 0
+            while a >= first[scale + 1]:
+                scale += 1
+            counts, seen = hits[row].ravel(), regions[scale]
             for i in range(len(seen)):
                 counts[i] += np.uint16((seen[i] == a) | (seen[i] == b) | (seen[i] == c))
             samples[row] += 1

@@ -60,11 +60,11 @@ _COMMON = {"seed": 0, "starts": 1, "shape": None, "scales": 4, "alpha": 0.001}
 _COMMON |= {"weak_share": 0.85, "candidates": "both", "colour": True, "false_alarm_rate": 0.05}
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {
-        "rho": [0.945, 0.95, 0.95, 0.955],
+        "rho": [0.955, 0.955, 0.96, 0.96],
         "beta": [0.03] * 4,
         "features": [["x", "y", "width", "height", "tilt", "contrast", "brightness"]] * 4,
         "merge_order": 2,
-        "max_nodes": 96,
+        "max_nodes": 128,
         "half_life": 500,
         "pose": True,
     },

@@ -57,14 +57,15 @@ class Start:
         self, inputs: list[np.ndarray], answers: list[Resonance], pace: tuple[float, float], shift: complex
     ) -> list[float]:
         """Count the matches and update the winners. Returns each scale's weight movement."""
+        stretch = (self._shape[1] / self._shape[0]) ** 0.5
         adaptive, movements = self._settings.adaptive, []
         for nodes, network, seen, (winners, _, allowed), beta in zip(
             self.nodes, self.networks, inputs, answers, self._settings.beta, strict=True
         ):
             if adaptive:
-                by_chance = art.resonate(network, features.scatter(seen, shift), _everything(allowed.shape))[
-                    0
-                ]
+                by_chance = art.resonate(
+                    network, features.scatter(seen, shift, stretch), _everything(allowed.shape)
+                )[0]
             else:
                 by_chance = np.full_like(winners, -1)
             tally(nodes.counts, nodes.weights, seen, winners, by_chance, allowed, self._shape, pace)

@@ -10,7 +10,7 @@ from ..images.frame import Shape
 from ..jit import kernel
 from . import features, modes, upkeep
 from .calibration import PRESENCE, Calibration
-from .catalogue import Catalogue, compile_catalogue
+from .catalogue import Catalogue, compile_catalogue, note_found
 from .convergence import BEST, Convergence
 from .graph import Graph
 from .modes import Comparison, Look, Modes
@@ -95,7 +95,8 @@ class State:
         layout = image.layout
         answers = [start.match(layout, inputs) for start in self.starts[: max(self.clock.started, 1)]]
         by_node = np.concatenate([answer.winners for scales in answers for answer in scales])
-        winners, presence = _gather(by_node, self._nodes, self.scales, bounds, self.parts.salience)
+        sizes = np.array([len(answer.winners) for scales in answers for answer in scales])
+        winners, presence = _gather(by_node, sizes, bounds, self.catalogue.twins, self.parts.salience)
         edges, inside = view(image.edges, grid, warp)
         look = self.modes.look(edges, view(image.tones, grid, warp)[0], inside)
         colour = self.uses_colour and image.frame.pixels.ndim == 3
@@ -159,8 +160,6 @@ class State:
         """Take a catalogue, and work out what every match needs of it."""
         self.catalogue, self.parts = catalogue, catalogue.parts()
         self.scales = catalogue.networks % self.settings.scales
-        sizes = np.array([len(nodes.ids) for nodes in self.networks])
-        self._nodes = (np.cumsum(sizes) - sizes)[catalogue.networks] + catalogue.rows
         self.graph = Graph.of(self.parts, self.settings, self.shape)
 
     def _compare(self, look: Look, colour: bool, presence: float) -> tuple[Comparison, np.ndarray]:
@@ -189,9 +188,7 @@ class State:
         if self.clock.images % stride == 0:
             members = np.where(reading.winners[:, None] < 0, -1, image.hypotheses.members[reading.winners])
             places = places_in_image(reading.warp, self.shape, image.corner)
-            self.pictures.learn(
-                (image.gray, image.tree), places, (self.scales, members), min(rate * stride, 1)
-            )
+            self.pictures.learn((image.gray, image.tree), places, members, min(rate * stride, 1))
 
     def _learn_regions(
         self, image: Prepared, reading: Reading, pace: tuple[float, float], rate: float, due: bool
@@ -203,6 +200,7 @@ class State:
         movements = np.zeros(settings.scales)
         for start, answers in running:
             movements += start.learn(reading.inputs, answers, pace, shift)
+        note_found(self.catalogue.record, reading.winners, pace)
         found = reading.winners[: len(self.parts.ids)] >= 0
         self.convergence.count(found, self.scales, movements / max(len(running), 1), rate)
         if due and settings.adaptive:
@@ -219,13 +217,20 @@ def _is_refresh(images: int) -> bool:
 
 @kernel
 def _gather(
-    by_node: np.ndarray, nodes: np.ndarray, scales: np.ndarray, bounds: np.ndarray, salience: np.ndarray
+    by_node: np.ndarray, sizes: np.ndarray, bounds: np.ndarray, twins: np.ndarray, salience: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Each listed region's hypothesis, and the share of the best parts' salience that is found."""
-    winners = np.empty(len(nodes), np.int64)
+    first = 0
+    for network, size in enumerate(sizes):
+        for node in range(first, first + size):
+            by_node[node] += bounds[network % (len(bounds) - 1)] * (by_node[node] >= 0)
+        first += size
+    winners = np.empty(len(twins), np.int64)
     found, sought = 0.0, 1e-9
-    for row in range(len(nodes)):
-        winners[row] = bounds[scales[row]] + by_node[nodes[row]] if by_node[nodes[row]] >= 0 else -1
+    for row in range(len(twins)):
+        winners[row] = -1
+        for node in twins[row]:
+            winners[row] = by_node[node] if winners[row] < 0 and node >= 0 else winners[row]
         if row < min(len(salience), 2 * BEST):
             found += salience[row] * (winners[row] >= 0)
             sought += salience[row]

@@ -43,6 +43,7 @@ def renew(
     rng: np.random.Generator,
 ) -> Nodes:
     """The nodes worth keeping, then new ones for some (features, n) unmatched hypotheses, bold ones first."""
+    unmatched = unmatched[:, abs(unmatched[features.CONTRAST] - 0.5) > features.FAINT]
     boldness = abs(unmatched[features.CONTRAST] - 0.5) * rng.uniform(0.3, 1, unmatched.shape[1])
     recruits = art.network.code(unmatched[:, np.argsort(-boldness, kind="stable")])
     hope = hope_of(nodes)

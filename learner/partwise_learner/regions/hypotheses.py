@@ -10,6 +10,7 @@ from .borders import Borders
 from .tree import AREA, SUM_GRAY, SUM_X, SUM_XX, SUM_XY, SUM_Y, SUM_YY, RegionTree
 
 MERGES_PER_REGION = 16  # bounds the work on images whose borders are all weak
+_BLUR_WIDTH = 1.5  # pixels
 
 SIZE, X, Y, VAR_X, COV_XY, VAR_Y, CONTRAST, BRIGHTNESS = range(8)
 
@@ -24,6 +25,7 @@ class Hypotheses(NamedTuple):
     looks : (hypotheses, 8)
         Area, centroid x and y, the central second moments (xx, xy, yy) per pixel, then the mean gray value
         less that of the neighbours and less that of the image, both in units of the image's deviation.
+        A sliver between a lighter and a darker region is only their blurred edge, and has a contrast of 0.
     """
 
     first: np.ndarray
@@ -105,7 +107,7 @@ def _describe(
     looks = np.empty((len(members), 8), np.float32)
     for row in range(len(members)):
         a, b, c = members[row, 0], members[row, 1], members[row, 2]
-        area = x = y = xx = xy = yy = inside = outside = rim = 0.0
+        area = x = y = xx = xy = yy = inside = rim = step = steps = 0.0
         for region in members[row, : 1 + (b != a) + (c != a)]:
             area += moments[region, AREA]
             x += moments[region, SUM_X]
@@ -114,16 +116,19 @@ def _describe(
             xy += moments[region, SUM_XY]
             yy += moments[region, SUM_YY]
             inside += level[region] * moments[region, AREA]
+        x, y, inside = x / area, y / area, inside / area
+        for region in members[row, : 1 + (b != a) + (c != a)]:
             for entry in range(starts[region], starts[region + 1]):
                 other = neighbours[entry]
                 length = lengths[entry] * ((other != a) & (other != b) & (other != c))
-                outside += length * level[other]
+                step += length * (inside - level[other])
+                steps += length * abs(inside - level[other])
                 rim += length
-        x, y, inside = x / area, y / area, inside / area
+        is_blur = area < _BLUR_WIDTH * rim / 2 and abs(step) < 0.8 * steps
         looks[row, SIZE], looks[row, X], looks[row, Y] = area, x, y
         looks[row, VAR_X], looks[row, VAR_Y] = xx / area - x * x, yy / area - y * y
         looks[row, COV_XY] = xy / area - x * y
-        looks[row, CONTRAST] = inside - outside / rim if rim else 0.0
+        looks[row, CONTRAST] = step / rim if rim and not is_blur else 0.0
         looks[row, BRIGHTNESS] = inside
     return looks
 

@@ -12,7 +12,7 @@ from ..jit import kernel
 MAX_REGIONS = 400  # at the finest scale; busier images get a higher threshold
 
 # Thresholds of the finest and the coarsest scale; sizes are in ten-thousandths of the image.
-_FINEST, _COARSEST = 0.8, 20.0
+_FINEST, _COARSEST = 0.55, 20.0
 _SIZE_OF_FULL_WEIGHT = 200.0
 _NO_EDGE = np.uint64(2**64 - 1)
 
