@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import platformdirs
 from PIL import Image
 
 from partwise_clients import Client
@@ -44,20 +45,24 @@ def serving(state: Path) -> Iterator[Served]:
     """`partwise serve` on a free loopback port."""
     command = [*PARTWISE, "serve", "--state", str(state), "--bind", "tcp://127.0.0.1:*"]
     started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+    ):
         try:
             assert process.stdout
             ready = process.stdout.readline()
             if not ready:
-                raise SystemExit(f"the daemon did not start; try: {' '.join(command)}")
+                log.seek(0)
+                raise SystemExit(f"the daemon did not start:\n{log.read()}")
             yield Served(ready.split()[-1], process.pid, state, time.perf_counter() - started)
         finally:
             process.terminate()
 
 
 def state_folder() -> tempfile.TemporaryDirectory[str]:
-    """In the working folder, since /tmp is often memory, where a commit costs nothing."""
-    return tempfile.TemporaryDirectory(prefix=".benchmark-", dir=".")
+    """Not in /tmp, which is often memory, where a commit costs nothing."""
+    return tempfile.TemporaryDirectory(dir=platformdirs.user_cache_path("partwise", ensure_exists=True))
 
 
 def faces(data: Path) -> list[np.ndarray]:

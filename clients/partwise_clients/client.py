@@ -5,8 +5,6 @@ from collections.abc import Generator, Iterable
 from os import PathLike
 from typing import Any, Self
 
-import msgspec
-
 from partwise_daemon import protocol, reports
 from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from partwise_daemon.reports import Feed, HistoryRow, ModelInfo, Status, Verdict
@@ -153,8 +151,7 @@ class Client:
         """
         if "prototypes" in settings:
             return self.import_model(model_class(kind or "parts")(**settings).to_bytes())
-        plain = msgspec.to_builtins(settings, enc_hook=protocol.plain_setting)
-        return self._change(protocol.Create(model=self.model, kind=kind, settings=plain), ModelInfo)
+        return self._change(protocol.Create(model=self.model, kind=kind, settings=settings), ModelInfo)
 
     def freeze(self) -> ModelInfo:
         """Let the model only match."""

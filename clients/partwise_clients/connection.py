@@ -79,8 +79,7 @@ class Connection:
 
     def send(self, request: protocol.Request, payload: Sequence[bytes]) -> Ticket:
         request.id = next(self._ids)
-        header = protocol.encode(request)
-        protocol.check_header_size(header)
+        header = protocol.encode_request(request)
         if self._link and not self._unanswered:
             self._link.update()
             if self._link.broken:

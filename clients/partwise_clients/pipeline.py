@@ -190,10 +190,10 @@ class _Run:
                 chained=mode.strict and slot is not self._slots[0],
                 fitted=self._pipeline.shape is not None,
                 feed=(mode.feed.name, slot.position) if mode.feed else None,
-                result=mode.results,
+                result=bool(mode.results),
             )
         else:
-            request = protocol.Match(model=model, sample=layout, sender=sender, masks=mode.masks)
+            request = protocol.Match(model=model, sample=layout, sender=sender, masks=bool(mode.masks))
         slot.ticket = self._connection.send(request, [data])
 
     def _next_result(self) -> Any:

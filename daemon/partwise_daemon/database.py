@@ -47,6 +47,8 @@ class Database:
         self.folder = folder
         self._lock = threading.RLock()
         self.path = folder / FILE_NAME
+        if folder.is_file():
+            raise BadState(f"the state is kept in a folder, but {folder} is a file")
         folder.mkdir(0o700, parents=True, exist_ok=True)
         with contextlib.ExitStack() as stack:
             stack.enter_context(_locked(folder))

@@ -47,6 +47,8 @@ class Endpoint:
 
     def stream(self, port: int | None) -> "Endpoint":
         """Where a daemon at this endpoint publishes."""
+        if not 0 <= (port or 0) <= 65535:  # ZeroMQ would wrap it round
+            raise BadSettings(f"a port is a number up to 65535, not {port}")
         return Endpoint(f"{self.host}.pub", None) if self.port is None else replace(self, port=port or 0)
 
     def bind(self, listener: zmq.Socket) -> "Endpoint":

@@ -18,7 +18,7 @@ from .toml_file import read_toml
 
 log = logging.getLogger(__name__)
 
-Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}\Z")]  # Z85
+Key = Annotated[str, msgspec.Meta(min_length=40, max_length=40)]  # Z85
 
 
 class _Secret(msgspec.Struct, forbid_unknown_fields=True):

@@ -146,7 +146,7 @@ encode = msgspec.msgpack.Encoder().encode
 
 def decode_request(header: bytes) -> Request:
     """Read an untrusted header, or raise `BadRequest`."""
-    check_header_size(header)
+    _check_header_size(header)
     try:
         request = _requests.decode(header)
     except _UNREADABLE as error:
@@ -159,11 +159,6 @@ def decode_request(header: bytes) -> Request:
 def request_id(header: bytes) -> int | None:
     """The id in a header that `decode_request` refused, if it can be found."""
     return _skim(header).id
-
-
-def check_header_size(header: bytes) -> None:
-    if len(header) > MAX_HEADER_BYTES:
-        raise BadRequest(f"a header has at most {MAX_HEADER_BYTES} bytes, not {len(header)}")
 
 
 def check_model_name(name: str) -> str:
@@ -186,11 +181,14 @@ def split_model(data: bytes) -> list[bytes]:
     return [data[start : start + MAX_PART_BYTES] for start in range(0, len(data), MAX_PART_BYTES)]
 
 
-def plain_setting(value: Any) -> Any:
-    """An `enc_hook` that lets settings be NumPy values."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise BadSettings(f"a setting cannot be a {type(value).__name__}")
+def encode_request(request: Request) -> bytes:
+    """A header that holds a user's values, which may be NumPy's. Raises `BadRequest` for odd ones."""
+    try:
+        header = msgspec.msgpack.encode(request, enc_hook=_plain)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise BadRequest(f"cannot send this request: {error}") from None
+    _check_header_size(header)
+    return header
 
 
 def topic(stream: Stream, model: str) -> bytes:
@@ -198,11 +196,22 @@ def topic(stream: Stream, model: str) -> bytes:
     return f"{stream}/{model}/".encode()
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is not a plain value")
+
+
 def _skim(header: bytes) -> _AnyHeader:
     try:
         return msgspec.msgpack.decode(header, type=_AnyHeader)
     except _UNREADABLE:
         return _AnyHeader()
+
+
+def _check_header_size(header: bytes) -> None:
+    if len(header) > MAX_HEADER_BYTES:
+        raise BadRequest(f"a header has at most {MAX_HEADER_BYTES} bytes, not {len(header)}")
 
 
 def _check_version(version: int) -> None:

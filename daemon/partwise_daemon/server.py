@@ -197,7 +197,7 @@ def _recover(database: Database) -> Registry:
     registry = Registry(database)
     verify_journal(registry)
     database.start_writing()
-    log.info("loading the kernels; the first start compiles them, which takes about a minute")
+    log.info("loading the kernels; only a first start compiles them, which is slow")
     for kind in ("parts", "views"):
         model_class(kind).warm_up()
     replay(registry)

@@ -40,6 +40,12 @@ def test_a_bad_endpoint_is_refused_with_an_example(text):
         Endpoint.parse(text)
 
 
+def test_a_publish_port_out_of_range_is_refused(new_daemon):
+    daemon = new_daemon("--publish-port", 99999)
+    assert daemon.launch().wait() == 1
+    assert "65535" in daemon.log
+
+
 def test_an_empty_allow_list_is_refused(new_daemon, keys):
     for file in (keys / "allowed").iterdir():
         file.unlink()

@@ -136,7 +136,7 @@ def test_any_point_in_time_survives_a_crash(new_daemon):
         client.learn_many(IMAGES[:127])
         for _ in range(2):
             for asked, kept in {0: 0, 9: 0, 50: 50, 78: 70, 126: 120, 127: 127, 9999: 127}.items():
-                assert client.snapshot(at=asked) == past[kept]
+                assert client.snapshot(at=np.int64(asked)) == past[kept]
             history = client.history()
             assert [row["images"] for row in history] == [*range(0, 130, 10), 127]
             assert history[7].items() >= past[70].measures().items()

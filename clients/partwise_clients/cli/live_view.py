@@ -97,4 +97,6 @@ def _verdict_row(verdict: Verdict) -> tuple[str, ...]:
     else:
         word = "unknown" if match.label is None else match.label[:16]
     clock = time.strftime("%H:%M:%S", time.localtime(verdict.time))
-    return clock, verdict.sender[:16], f"{match.score:.2f}", word, (match.source or "")[-28:]
+    source = match.source or ""
+    ending = source if len(source) <= 28 else f"…{source[-27:]}"
+    return clock, verdict.sender[:16], f"{match.score:.2f}", word, ending

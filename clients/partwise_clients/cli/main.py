@@ -16,10 +16,13 @@ from .terminal import printable
 
 COMMANDS: list[str] = [
     # In the order of --help.
+    "demo",
     "serve",
     "feed",
     "match",
     "model",
+    "fit",
+    "merge",
     "watch",
     "dashboard",
     "history",

@@ -2,7 +2,10 @@
 
 import argparse
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from partwise_learner.errors import BadSettings
 
 from .options import add_client_options, count, open_client
 from .terminal import console, print_json, save_figure, table
@@ -10,6 +13,10 @@ from .terminal import console, print_json, save_figure, table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from rich.table import Table
+
+    from partwise_learner.online import OnlineModel
+
+_FIGURES = ("parts", "segmentation", "frequencies", "shapes", "histogram")
 
 
 def add_parser(subparsers: Any) -> None:
@@ -19,21 +26,72 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print the whole snapshot as JSON")
     parser.add_argument("--at", type=count, metavar="N", help="the latest kept snapshot at or before image N")
     parser.add_argument("--plot", metavar="FILE", help="also draw it, as PNG, SVG or PDF")
+    parser.add_argument(
+        "--figure",
+        choices=_FIGURES,
+        help="what --plot draws: the parts' ellipses (the default), an image's regions, how often "
+        "each pixel is matched, the parts' shapes, or an image's border gradients",
+    )
+    parser.add_argument("--image", metavar="FILE", help="draw on this image, not on the mean image")
+    parser.add_argument("--file", metavar="MODEL", help="show this saved model; no daemon is needed")
     add_client_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_client(args) as client:
-        snapshot = client.snapshot(at=args.at)
+    _check(args)
+    model = _whole_model(args) if args.file or _needs_model(args) else None
+    if model is None:
+        with open_client(args) as client:
+            snapshot = client.snapshot(at=args.at)
+    else:
+        snapshot = model.snapshot()
     if args.at is not None and args.at != snapshot.images:
         print(f"The latest snapshot kept by image {args.at} is of image {snapshot.images}.", file=sys.stderr)
+    figure = _figure(args, snapshot, model) if args.plot else None
     if args.json:
         print_json(snapshot)
     else:
         print_snapshot(snapshot)
-    if args.plot:
-        save_figure(draw(snapshot), args.plot)
+    if figure:
+        save_figure(figure, args.plot)
     return 0
+
+
+def _needs_model(args: argparse.Namespace) -> bool:
+    """Whether the figure needs more than a snapshot holds."""
+    return bool(args.image) or args.figure not in (None, "parts")
+
+
+def _check(args: argparse.Namespace) -> None:
+    if (args.figure or args.image) and not args.plot:
+        raise BadSettings("--figure and --image say what to draw; add --plot FILE")
+    if args.image and args.figure == "frequencies":
+        raise BadSettings("the figure of frequencies shows no image; leave out --image")
+    if args.at is not None and (args.file or _needs_model(args)):
+        raise BadSettings("--at gives a daemon's past snapshot, which has only the parts and the mean image")
+    for source in (args.file, args.image):
+        if source and args.plot and Path(source).resolve() == Path(args.plot).resolve():
+            raise BadSettings(f"--plot would overwrite {source}")
+
+
+def _whole_model(args: argparse.Namespace) -> "OnlineModel":
+    from partwise_learner.online import OnlineModel
+
+    if args.file:
+        return OnlineModel.load(args.file)
+    with open_client(args) as client:
+        return OnlineModel.from_bytes(client.export())
+
+
+def _figure(args: argparse.Namespace, snapshot: Any, model: "OnlineModel | None") -> "Figure":
+    if not _needs_model(args):
+        return draw(snapshot)
+    if not hasattr(snapshot, "parts"):
+        raise BadSettings("--figure and --image are for part models, and this is a views model")
+    from partwise_learner.figures import paper
+
+    images = [args.image] if args.image else []
+    return getattr(paper, f"draw_{args.figure or 'parts'}")(model, *images)
 
 
 def print_snapshot(snapshot: Any, limit: int | None = None) -> None:
