@@ -1,0 +1,96 @@
+"""Jobs in processes of this machine, one each, so that a death costs one shard's time and no more."""
+
+import contextlib
+import logging
+import multiprocessing
+import signal
+from collections import Counter
+from collections.abc import Iterator
+from multiprocessing import forkserver
+from multiprocessing.connection import Connection, wait
+from typing import Any, NamedTuple
+
+from partwise_learner.errors import PartwiseError
+
+from .job import Job, Result, learn_shard
+
+log = logging.getLogger(__name__)
+
+_ATTEMPTS = 3
+_REPORT_EVERY = 50  # images
+
+
+class Progress(NamedTuple):
+    """How many images shard `number` has learned."""
+
+    number: int
+    learned: int
+
+
+def load_workers() -> None:
+    """Begin to load the kernels, once and in the background, in the process from which workers are forked."""
+    forkserver.set_forkserver_preload([f"{__package__}.warm"])
+    # Workers inherit deafness to Ctrl-C, and leave it to this process to stop them.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    forkserver.ensure_running()
+    signal.signal(signal.SIGINT, handler)
+
+
+def in_processes(jobs: list[Job]) -> Iterator[Progress | Result]:
+    """Reports of progress, and each job's result as it is finished."""
+    processes = multiprocessing.get_context("forkserver")
+    running: dict[Connection, tuple[Job, Any]] = {}
+    attempts: Counter[int] = Counter()
+
+    def start(job: Job) -> None:
+        attempts[job.number] += 1
+        ours, theirs = processes.Pipe(duplex=False)
+        with theirs:
+            process = processes.Process(target=_work, args=(job, theirs), daemon=True)
+            process.start()
+        running[ours] = job, process
+
+    try:
+        for job in jobs:
+            start(job)
+        while running:
+            ready: list[Any] = wait(running)
+            for pipe in ready:
+                message = _receive(pipe)
+                if not isinstance(message, Progress):
+                    job, process = running.pop(pipe)
+                    pipe.close()
+                    process.join()
+                if isinstance(message, Exception):
+                    raise message
+                if message is not None:
+                    yield message
+                elif attempts[job.number] < _ATTEMPTS:
+                    log.warning("A worker died (status %s). Its shard starts again.", process.exitcode)
+                    start(job)
+                else:
+                    raise PartwiseError(f"{_ATTEMPTS} workers in turn died on one shard; is memory short?")
+    finally:
+        for _, process in running.values():
+            process.kill()
+
+
+def _receive(pipe: Connection) -> Progress | Result | Exception | None:
+    """None if the worker has died."""
+    try:
+        return pipe.recv()
+    except (EOFError, OSError):
+        return None
+
+
+def _work(job: Job, pipe: Connection) -> None:
+    def report(learned: int) -> None:
+        if learned % _REPORT_EVERY == 0:
+            pipe.send(Progress(job.number, learned))
+
+    # A broken pipe means that the command has been killed, and nobody wants the result.
+    with contextlib.suppress(BrokenPipeError):
+        try:
+            pipe.send(learn_shard(job, report))
+        except (PartwiseError, OSError) as error:
+            pipe.send(error)

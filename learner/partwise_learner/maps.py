@@ -1,0 +1,70 @@
+"""Where a part model's regions have been matched, pixel by pixel (section 8 of the first paper)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from .errors import BadInput
+from .model.catalogue import MAPPED
+from .model.learner import Learner
+
+SHAPE_THRESHOLD = 0.6
+_LEAST_SAMPLES = 8  # with fewer, a region's map would be the outline that it had in one image
+
+
+class MatchMaps(NamedTuple):
+    """Maps of the model's frame. Parts are in the snapshot's order.
+
+    Attributes
+    ----------
+    scales : (scales, height, width)
+        How many of a scale's 25 most frequent regions cover each pixel, on average over the images.
+        Regions that have only just become so frequent are left out.
+    parts : (parts, height, width)
+        The share of images in which each pixel lies in the region matched to each part. It is all zero
+        for a new part that has not been matched since it was listed.
+    """
+
+    scales: np.ndarray
+    parts: np.ndarray
+
+    @property
+    def shapes(self) -> np.ndarray:
+        """Each part's mask, (parts, height, width): where its map reaches 60 % of its maximum."""
+        peaks = self.parts.max(axis=(1, 2), keepdims=True)
+        return (self.parts >= SHAPE_THRESHOLD * peaks) & (peaks > 0)
+
+
+def match_maps(learner: Learner) -> MatchMaps:
+    """A model's match-frequency maps. They are counted at half the frame's resolution, and interpolated.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> learner = Learner(shape=(64, 64))
+    >>> _ = learner.learn_many(lfw_subset()[:100])
+    >>> match_maps(learner).scales.shape
+    (4, 64, 64)
+    """
+    state = learner.state
+    if state is None or not learner.images:
+        raise BadInput("the model is empty: it has matched no regions yet")
+    frequency, (mean, hits, samples) = state.catalogue.frequency, state.pictures
+    # Counting starts when a region is first listed, so the counts give its shape but not its frequency.
+    shares = hits * (frequency / np.maximum(samples, 1))[:, None, None]
+    order = np.argsort(-frequency, kind="stable")
+    order = order[samples[order] >= min(_LEAST_SAMPLES, samples.max(initial=0) // 4)]
+    totals = [
+        shares[order[state.scales[order] == scale][:MAPPED]].sum(axis=0)
+        for scale in range(learner.settings.scales)
+    ]
+    stride = state.shape[0] // len(mean)
+    margins = (np.array(state.shape) - 1 - stride * (np.array(mean.shape) - 1)) / 2
+    places = (np.indices(state.shape) - margins[:, None, None]) / (2 * stride)
+
+    def enlarged(maps: list[np.ndarray]) -> np.ndarray:
+        full = [ndimage.map_coordinates(one, places, np.float32, order=1, mode="nearest") for one in maps]
+        return np.array(full, np.float32).reshape(-1, *state.shape)
+
+    return MatchMaps(enlarged(totals), enlarged(list(shares[: len(state.parts.ids)])))
