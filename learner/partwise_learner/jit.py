@@ -18,3 +18,8 @@ def kernel(function: Function) -> Function:
     """
     compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(Function, compile_(function))
+
+
+def inlined(function: Function) -> Function:
+    """A piece of a kernel that is pasted into its callers, where its arguments may be constants."""
+    return cast(Function, numba.njit(inline="always")(function))

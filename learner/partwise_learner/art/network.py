@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import inlined, kernel
+
+_BINS = 32
+_LANES = 8  # floats in a vector register
 
 
 class Network(NamedTuple):
@@ -18,7 +21,8 @@ class Network(NamedTuple):
     Attributes
     ----------
     weights : (nodes, 2 M) float32
-    emphasis : (M,) float32
+    emphasis : M float32
+        A tuple, so that the compiler knows M.
     rho, alpha : float
         The vigilance and the choice parameter.
     reset : bool
@@ -27,7 +31,7 @@ class Network(NamedTuple):
     """
 
     weights: np.ndarray
-    emphasis: np.ndarray
+    emphasis: tuple[np.float32, ...]
     rho: float
     alpha: float
     reset: bool
@@ -41,22 +45,30 @@ def resonate(network: Network, inputs: np.ndarray, allowed: np.ndarray) -> tuple
     node's input and each input's node, -1 for none.
     """
     weights, emphasis, rho, alpha, reset = network
-    count, norm = inputs.shape[1], np.float32(0)
-    for share in emphasis:
+    norm, key = 0.0, 0
+    for feature, share in enumerate(emphasis):
         norm += share
-    enough = np.float32(rho * norm)
+        key = feature if share >= emphasis[key] else key
+    enough, count = np.float32(rho * norm), inputs.shape[1]
+    # An input far from a box in the weightiest feature cannot resonate with it, so with resets it is skipped.
+    order, table, starts = _binned(inputs, key)
+    reach = (1 - rho) * norm / emphasis[key] + 1e-4 if reset else 1.0
     threshold = enough if reset else np.float32(-1)
-    overlap, chosen = np.empty(count, np.float32), np.full(count, -1, np.int32)
+    overlaps, chosen = np.empty(table.shape[1], np.float32), np.full(count, -1, np.int32)
     best_choice, best_overlap = np.full(count, -1, np.float32), np.zeros(count, np.float32)
     for node in range(len(weights)):
-        size = _overlaps(weights, node, emphasis, inputs, overlap)
-        scale = np.float32(1 / (alpha + size))
-        for i in range(count):
-            choice = overlap[i] * scale
-            wins = (allowed[node, i] != 0) & (overlap[i] >= threshold) & (choice > best_choice[i])
-            best_choice[i] = choice if wins else best_choice[i]
-            best_overlap[i] = overlap[i] if wins else best_overlap[i]
-            chosen[i] = node if wins else chosen[i]
+        low = starts[_bin(weights[node, key] - reach)]
+        high = starts[_bin(1 - weights[node, len(emphasis) + key] + reach) + 1]
+        scale = np.float32(1 / (alpha + _overlaps(weights, node, emphasis, table, low, high, overlaps)))
+        for place in range(np.uint64(low), np.uint64(high)):
+            if overlaps[place] >= threshold:
+                i = order[place]
+                if allowed[node, i] and overlaps[place] * scale > best_choice[i]:
+                    best_choice[i], best_overlap[i], chosen[i] = (
+                        overlaps[place] * scale,
+                        overlaps[place],
+                        node,
+                    )
     winners = np.full(len(weights), -1, np.int32)
     for i in range(count):
         node = chosen[i]
@@ -68,23 +80,57 @@ def resonate(network: Network, inputs: np.ndarray, allowed: np.ndarray) -> tuple
 
 
 @kernel
-def _overlaps(
-    weights: np.ndarray, node: int, emphasis: np.ndarray, inputs: np.ndarray, out: np.ndarray
-) -> float:
-    """Fill in |I ∧ W| for every input, and give |W|."""
-    features, size = len(emphasis), np.float32(0)
-    for i in range(len(out)):
-        out[i] = 0
+def _bin(value: float) -> int:
+    return int(min(value, 0.999) * _BINS) if value > 0 else 0
+
+
+@kernel
+def _binned(inputs: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A counting sort by one feature: the order, the inputs in that order with a spare tail, and each bin's start."""
+    features, count = inputs.shape
+    starts, order = np.zeros(_BINS + 2, np.uint32), np.empty(count, np.uint32)
+    for i in range(count):
+        starts[_bin(inputs[key, i]) + 2] += 1
+    for step in range(2, len(starts)):
+        starts[step] += starts[step - 1]
+    for i in range(count):
+        step = _bin(inputs[key, i]) + 1
+        order[starts[step]] = i
+        starts[step] += 1
+    table = np.zeros((features, count + _LANES), np.float32)
     for feature in range(features):
-        share, lower, upper = emphasis[feature], weights[node, feature], weights[node, features + feature]
-        if share:
-            size += share * (lower + upper)
-            for i in range(len(out)):
-                value = inputs[feature, i]
-                complement = np.float32(1) - value
-                out[i] += share * (
-                    (value if value < lower else lower) + (complement if complement < upper else upper)
-                )
+        for place in range(count):
+            table[feature, place] = inputs[feature, order[place]]
+    return order, table, starts
+
+
+@inlined
+def _overlaps(
+    weights: np.ndarray,
+    node: int,
+    emphasis: tuple[np.float32, ...],
+    table: np.ndarray,
+    low: int,
+    high: int,
+    out: np.ndarray,
+) -> np.float32:
+    """Fill in |I ∧ W| for the inputs from `low` up to `high`, rounded up to whole vectors, and give |W|."""
+    size = np.float32(0)
+    for feature in range(len(emphasis)):
+        size += emphasis[feature] * (weights[node, feature] + weights[node, len(emphasis) + feature])
+    for place in range(np.uint64(low), np.uint64(low + (high - low + _LANES - 1) // _LANES * _LANES)):
+        total = np.float32(0)
+        for feature in range(len(emphasis)):
+            value, lower, upper = (
+                table[feature, place],
+                weights[node, feature],
+                weights[node, len(emphasis) + feature],
+            )
+            complement = np.float32(1) - value
+            total += emphasis[feature] * (
+                (value if value < lower else lower) + (complement if complement < upper else upper)
+            )
+        out[place] = total
     return size
 
 
@@ -114,7 +160,7 @@ def learn(
                 new += shrink * (value - new)
             weights[node, column] = old + betas[node] * (new - old)
             moved += emphasis[feature] * abs(weights[node, column] - old)
-    return moved / (2 * count * emphasis.sum()) if count else 0.0
+    return moved / (2 * count * sum(emphasis)) if count else 0.0
 
 
 def code(inputs: np.ndarray) -> np.ndarray:

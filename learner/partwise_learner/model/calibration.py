@@ -12,6 +12,7 @@ _MEDIAN, _SPREAD, _WEIGHT = range(3)
 _LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])
 _GLARING = 4.0  # spreads; a flaw beyond this counts in full in any class
 _MARGIN = 0.75  # spreads; streams repeat their objects, so new ones score lower than those seen
+_FLAW = 3.0  # spreads
 _WARM_UP = 10  # the first images meet too poor a model to say what is usual
 
 
@@ -51,6 +52,13 @@ class Calibration(NamedTuple):
         """The score, in spreads from the median image's, and whether it is typical."""
         score = float(self._scores(cues))
         return score, bool(score >= self.threshold[1]) if self.threshold[0] else None
+
+    def is_flawed(self, cues: np.ndarray) -> bool:
+        """Whether some place is much more surprising than the worst place of a usual image."""
+        return bool(
+            self.threshold[0]
+            and cues[CALM] < self.scaling[_MEDIAN, CALM] - _FLAW * self.scaling[_SPREAD, CALM]
+        )
 
     def refresh(self, false_alarm_rate: float) -> None:
         cues = self.recent()

@@ -67,7 +67,7 @@ def _look_alike(middle: np.ndarray, strays: np.ndarray, state: State, scale: int
     """The stray that would resonate with a part if it were in the part's place."""
     network = state.starts[0].networks[scale]
     gaps = abs(strays - middle) * network.emphasis
-    tolerance = (1 - network.rho) * network.emphasis.sum()
+    tolerance = (1 - network.rho) * sum(network.emphasis)
     moved = gaps[:, [features.X, features.Y]].sum(axis=1)
     unlike = np.where(moved > tolerance / 2, gaps.sum(axis=1) - moved, np.inf)
     return int(unlike.argmin()) if unlike.min(initial=np.inf) < 0.7 * tolerance else None

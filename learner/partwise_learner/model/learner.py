@@ -1,10 +1,13 @@
 """The part learner."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
+from PIL.Image import Image
 
+from ..ahead import ahead
 from ..errors import BadInput, BadSettings
 from ..images import Frame, ImageLike, Shape, to_frame
 from ..images.fitting import as_lazy
@@ -97,8 +100,7 @@ class Learner(OnlineModel):
     def learn_many(self, images: Iterable[ImageLike], *, bgr: bool = False) -> int:
         """Learn images in order, and return how many. A bad one raises its error once all before it are learned."""
         before = self.images
-        for image in several(images):
-            prepared = self._prepare(image, bgr)
+        for prepared in self._prepared_ahead(several(images), bgr):
             state = self._state_to_learn(prepared)
             state.learn(prepared, state.read(prepared))
         return self.images - before
@@ -180,6 +182,17 @@ class Learner(OnlineModel):
         self, image: ImageLike, bgr: bool, label_maps: Sequence[np.ndarray] | None = None
     ) -> Prepared:
         return prepare(to_frame(image, self.shape, bgr=bgr), self.settings, label_maps)
+
+    def _prepared_ahead(self, images: Iterable[ImageLike], bgr: bool) -> Iterator[Prepared]:
+        """The first image goes alone, since it may fix the frame."""
+        rest = iter(images)
+        yield from (self._prepare(image, bgr) for image in islice(rest, 1))
+        # A camera may refill one array for each image, so an array is taken in before the next is asked for.
+        taken = (
+            to_frame(each, self.shape, bgr=bgr) if isinstance(each, np.ndarray | Image) else each
+            for each in rest
+        )
+        yield from ahead(lambda image: self._prepare(image, bgr), taken)
 
     def _state_for(self, prepared: Prepared) -> State:
         if self.shape not in (None, prepared.frame.shape):

@@ -16,7 +16,7 @@ from .nodes import TRIALS, WINS, Nodes
 from .pictures import places_in_image
 from .pose.edges import EDGE_CHANNELS, Map, smooth
 from .pose.grid import MARGIN, basis_at, identity
-from .pose.search import warped
+from .pose.sampling import warped
 from .pose.template import view
 from .state import State
 
@@ -82,7 +82,7 @@ def _as_map(cells: np.ndarray, state: State) -> Map:
 def _reconcile(state: State, other: State) -> np.ndarray:
     """The warp from this model's frame to the other's, found as if the other's template were an image."""
     edges = _as_map(other.template.edges, other)
-    warp = state.template.align(edges, state.grid)[0] if state.settings.pose else identity()
+    warp = state.search.align(edges)[0] if state.settings.pose else identity()
     ours, theirs = (
         cells - smooth(cells, (1, 2, 2)) for cells in (state.template.edges, view(edges, state.grid, warp)[0])
     )
@@ -126,7 +126,6 @@ def _absorb_appearance(state: State, other: State, warp: np.ndarray, share: floa
         (state.pictures.mean, _resampled(other.pictures.mean, warp, state)),
     ):
         mine += (share * (more - mine)).astype(mine.dtype)
-    ours.make_filters()
     for mode in np.flatnonzero(other.modes.counts):
         state.modes.absorb(seen_look(other.modes.means[mode]), other.modes.counts[mode])
 

@@ -66,8 +66,8 @@ class Modes(NamedTuple):
         return cls(maps[3:], np.zeros(MODES), np.zeros((MODES, MODES)), maps[0], maps[1], maps[2])
 
     def look(self, edges: np.ndarray, tones: np.ndarray, inside: np.ndarray) -> Look:
-        """Join aligned maps. Cells outside the image take the overall mean."""
-        return Look(_join(edges, tones, inside.ravel(), self.overall), inside.ravel())
+        """Join aligned (cells, channels) maps. Cells outside the image take the overall mean."""
+        return Look(_join(edges, tones, inside, self.overall), inside)
 
     def compare(self, look: Look, channels: int, grid: Grid) -> Comparison:
         distances, closeness, surprise, edges = _compare(
@@ -98,13 +98,12 @@ class Modes(NamedTuple):
 @kernel
 def _join(edges: np.ndarray, tones: np.ndarray, inside: np.ndarray, overall: np.ndarray) -> np.ndarray:
     values = overall.copy()
-    edge_rows, tone_rows = edges.reshape(-1, EDGE_CHANNELS), tones.reshape(-1, TONE_CHANNELS)
     for cell in range(len(inside)):
         if inside[cell]:
             for channel in range(EDGE_CHANNELS):
-                values[channel, cell] = edge_rows[cell, channel]
+                values[channel, cell] = edges[cell, channel]
             for channel in range(TONE_CHANNELS):
-                values[EDGE_CHANNELS + channel, cell] = tone_rows[cell, channel] * _TONE_GAINS[channel]
+                values[EDGE_CHANNELS + channel, cell] = tones[cell, channel] * _TONE_GAINS[channel]
     return values
 
 

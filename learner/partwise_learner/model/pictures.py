@@ -10,7 +10,7 @@ from ..jit import kernel
 from ..regions import RegionTree
 from .catalogue import rows_of
 from .pose.grid import basis_at, lattice
-from .pose.search import warped
+from .pose.sampling import warped
 
 
 class Pictures(NamedTuple):

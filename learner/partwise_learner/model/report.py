@@ -9,7 +9,7 @@ from ..jit import kernel
 from ..regions.hypotheses import COV_XY, VAR_X, VAR_Y, X, Y
 from .explain import explain
 from .graph import ellipses
-from .pose.search import warped
+from .pose.sampling import warped
 from .prepared import Prepared
 from .results import LocatedPart, Match, Patch, Picture, Pose, Sighting
 from .state import Reading, State
@@ -31,8 +31,11 @@ def report(state: State, image: Prepared, reading: Reading, masks: bool) -> Matc
             parts.ids.tolist(), winners.tolist(), places.tolist(), ellipses(shapes), strict=True
         )
     ]
-    score, typical = (state.in_colour if reading.colour else state.in_gray).judge(reading.cues)
-    missing, displaced, unexpected = explain(state, reading) if typical is not None else ([], [], [])
+    calibration = state.in_colour if reading.colour else state.in_gray
+    score, typical = calibration.judge(reading.cues)
+    missing, displaced, unexpected = (
+        explain(state, reading) if typical is False or calibration.is_flawed(reading.cues) else ([], [], [])
+    )
     zoom_x, zoom_y, x0, y0 = frame.to_source
     centre = complex(reading.warp[0]) - image.corner
     return Match(

@@ -31,7 +31,7 @@ class Start:
         self.networks = [
             art.Network(
                 nodes.weights,
-                features.emphasis(settings, scale, shape),
+                tuple(features.emphasis(settings, scale, shape)),
                 features.vigilance(settings, scale, shape),
                 settings.alpha,
                 settings.adaptive,

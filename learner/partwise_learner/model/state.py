@@ -1,6 +1,7 @@
 """Everything that a part model has learned, and how one image is read against it and changes it."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -17,8 +18,9 @@ from .modes import Comparison, Look, Modes
 from .nodes import Nodes
 from .pictures import Pictures, places_in_image
 from .pose.grid import grid_for, identity
-from .pose.search import relative_bend, warped
-from .pose.template import Template, view
+from .pose.sampling import relative_bend, sample, warped
+from .pose.search import Search
+from .pose.template import Template
 from .prepared import Prepared
 from .settings import Settings
 from .start import Resonance, Start
@@ -84,21 +86,22 @@ class State:
     def read(self, image: Prepared) -> Reading:
         """Pose, then the match from coarse to fine, then appearance. Changes nothing."""
         grid = self.grid
-        if self.settings.pose and self.clock.evidence and not image.blank:
-            warp, certainty = self.template.align(image.edges, grid)
+        if self.settings.pose and self.search.ready and not image.blank:
+            warp, certainty = self.search.align(image.edges)
         else:
             warp, certainty = identity(), self.template.certainty
         bent = warped(relative_bend(warp).view(np.complex64), grid.basis).reshape(grid.places.shape)
-        bounds = image.hypotheses.first[image.tree.first]
+        bounds = image.hypotheses.first.take(image.tree.first)
         every = features.measure(image.hypotheses.looks, image.corner, self.shape, warp, bent, grid.cell)
-        inputs = [every[:, low:high].copy() for low, high in zip(bounds[:-1], bounds[1:], strict=True)]
+        inputs = [every[:, low:high].copy() for low, high in pairwise(bounds.tolist())]
         layout = image.layout
         answers = [start.match(layout, inputs) for start in self.starts[: max(self.clock.started, 1)]]
         by_node = np.concatenate([answer.winners for scales in answers for answer in scales])
         sizes = np.array([len(answer.winners) for scales in answers for answer in scales])
         winners, presence = _gather(by_node, sizes, bounds, self.catalogue.twins, self.parts.salience)
-        edges, inside = view(image.edges, grid, warp)
-        look = self.modes.look(edges, view(image.tones, grid, warp)[0], inside)
+        places = warped(warp, grid.inner_basis)
+        edges, inside = sample(*image.edges, places, warp[1])
+        look = self.modes.look(edges, sample(*image.tones, places, warp[1])[0], inside)
         colour = self.uses_colour and image.frame.pixels.ndim == 3
         comparison, cues = self._compare(look, colour, presence)
         return Reading(warp, certainty, inputs, answers, winners, look, colour, comparison, cues)
@@ -150,8 +153,8 @@ class State:
         self.pictures = self.pictures.relisted(
             self.catalogue.ids, catalogue.ids, min(settings.half_life or 10**4, 10**4)
         )
-        self.publish(catalogue)
         self.template.refresh(self.grid, self.clock.evidence)
+        self.publish(catalogue)
         self.in_gray.refresh(settings.false_alarm_rate)
         self.in_colour.refresh(settings.false_alarm_rate)
         self.convergence.refresh(self.parts, images)
@@ -160,6 +163,7 @@ class State:
         """Take a catalogue, and work out what every match needs of it."""
         self.catalogue, self.parts = catalogue, catalogue.parts()
         self.scales = catalogue.networks % self.settings.scales
+        self.search = Search(self.template, self.grid)
         self.graph = Graph.of(self.parts, self.settings, self.shape)
 
     def _compare(self, look: Look, colour: bool, presence: float) -> tuple[Comparison, np.ndarray]:

@@ -68,7 +68,7 @@ def hope_of(nodes: Nodes) -> np.ndarray:
 
 def twins(weights: np.ndarray, network: art.Network) -> np.ndarray:
     """For each node, the first that it all but repeats: itself, if it is new."""
-    reach = _DUPLICATE * (1 - network.rho) * network.emphasis.sum()
+    reach = _DUPLICATE * (1 - network.rho) * float(sum(network.emphasis))
     return _twins(np.ascontiguousarray((art.network.centres(weights) * network.emphasis).T), reach)
 
 

@@ -1,7 +1,7 @@
 """The cells in which a model sees appearance, and the smooth warps that carry them onto an image.
 
 A place is the complex number x + iy, in pixels from the frame's centre. A warp is a complex vector w: the
-model's place p lies at w[0] + w[1] p + w[2] conj(p) + Σ w[k] cosine_k(p) in the image. So w[0] is the
+model's place p lies at w[0] + w[1] p + w[2] SHEAR conj(p) + Σ w[k] cosine_k(p) in the image. So w[0] is the
 shift, w[1] the size and tilt, and w[2:] / w[1] the bend.
 """
 
@@ -18,7 +18,7 @@ _BLOCKS = 52
 _WAVES = [(0, 1), (1, 0), (1, 1), (0, 2), (2, 0), (1, 2), (2, 1), (2, 2), (0, 3), (3, 0), (1, 3), (3, 1)]
 TERMS = 3 + len(_WAVES)
 
-_SHEAR = 0.035  # the usual bend before any is learned
+SHEAR = 0.035  # the usual bend before any is learned
 _WAVE_HEIGHT = 0.03  # of the frame's side
 _MAX_SHIFT = 0.16
 
@@ -32,8 +32,10 @@ class Grid(NamedTuple):
         The side of a square of the frame's area, and of a cell, in pixels.
     places : (rows + 2 MARGIN, columns + 2 MARGIN) complex
         The cells' centres.
-    basis, block_basis : (TERMS, cells) and (TERMS, blocks) complex
-        Each term of a warp at `places`, and at the blocks' centres.
+    basis, inner_basis, block_basis : (TERMS, n)
+        `basis_at` the places, those of them within the frame, and the blocks' centres.
+    jacobian : (2 TERMS, blocks) complex
+        How far, in cells, each block moves with the real and the imaginary part of each term.
     shifts : (int, int)
         How many cells the object may be off centre, down and across.
     """
@@ -42,7 +44,9 @@ class Grid(NamedTuple):
     cell: float
     places: np.ndarray
     basis: np.ndarray
+    inner_basis: np.ndarray
     block_basis: np.ndarray
+    jacobian: np.ndarray
     shifts: tuple[int, int]
 
     @property
@@ -64,7 +68,7 @@ def lattice(rows: int, columns: int, stride: float) -> np.ndarray:
 
 
 def basis_at(places: np.ndarray, shape: Shape) -> np.ndarray:
-    """Each term at each place, scaled so that a bend of about 1 in any term is usual."""
+    """Rows of 1, x, y and each cosine at each place, scaled so that a bend of about 1 in any term is usual."""
     height, width = shape
     side = (height * width) ** 0.5
     places = places.ravel()
@@ -73,7 +77,7 @@ def basis_at(places: np.ndarray, shape: Shape) -> np.ndarray:
         _WAVE_HEIGHT * side * np.exp(-0.15 * (i * i + j * j)) * np.cos(i * across) * np.cos(j * down)
         for i, j in _WAVES
     ]
-    return np.array([np.ones_like(places), places, _SHEAR * places.conj(), *waves], np.complex64)
+    return np.array([np.ones(len(places)), places.real, places.imag, *waves], np.float32)
 
 
 @lru_cache(maxsize=64)
@@ -86,4 +90,8 @@ def grid_for(shape: Shape) -> Grid:
     places = lattice(block_rows * BLOCK + 2 * MARGIN, block_columns * BLOCK + 2 * MARGIN, cell)
     blocks = lattice(block_rows, block_columns, BLOCK * cell)
     down, across = (min(max(round(_MAX_SHIFT * length / cell), 2), 8) for length in shape)
-    return Grid(side, cell, places, basis_at(places, shape), basis_at(blocks, shape), (down, across))
+    bases = [basis_at(each, shape) for each in (places, places[MARGIN:-MARGIN, MARGIN:-MARGIN], blocks)]
+    terms = bases[2].astype(np.complex64)
+    terms[1], terms[2] = blocks.ravel(), SHEAR * blocks.ravel().conj()
+    jacobian = np.stack([terms, 1j * terms], axis=1).reshape(2 * TERMS, -1) / cell
+    return Grid(side, cell, places, bases[0], bases[1], bases[2], jacobian, (down, across))

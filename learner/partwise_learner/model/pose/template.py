@@ -6,8 +6,8 @@ import numpy as np
 
 from ...jit import kernel
 from .edges import EDGE_CHANNELS, Map, smooth
-from .grid import MARGIN, TERMS, Grid, identity
-from .search import find_warp, relative_bend, sample, warped
+from .grid import TERMS, Grid, identity
+from .sampling import relative_bend, sample, warped
 
 _POSE = 4  # the first real terms of a warp: shift, size and tilt
 _TURN_PRECISION = 150.0
@@ -54,10 +54,6 @@ class Template(NamedTuple):
         template.refresh(grid, 0)
         return template
 
-    def align(self, image: Map, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-        """The warp that lays the template on an edge map, and how certain it is."""
-        return find_warp(tuple(image), self.filters, (self.precision, self.leading), tuple(grid))
-
     def learn(self, image: Map, grid: Grid, warp: np.ndarray, certainty: np.ndarray, rate: float) -> None:
         """Move toward an aligned image."""
         bend = relative_bend(warp)
@@ -65,9 +61,8 @@ class Template(NamedTuple):
         _learn_warps(self.warp, self.bends, self.certainty, warp, bend, certainty, rate)
         cells, _ = view(image, grid, warp - (self.warp - _IDENTITY) * warp[1])
         _learn_edges(self.edges, self.slope, self.unrest, cells, lean, rate)
-        self.make_filters()
 
-    def make_filters(self) -> None:
+    def _make_filters(self) -> None:
         _make_filters(
             self.filters,
             self.edges,
@@ -78,7 +73,8 @@ class Template(NamedTuple):
         )
 
     def refresh(self, grid: Grid, evidence: float) -> None:
-        """Estimate anew how the class bends: one step of expectation-maximisation."""
+        """Redo the filters, and estimate anew how the class bends, by a step of expectation-maximisation."""
+        self._make_filters()
         inner = np.s_[_POSE:, _POSE:]
         trust = evidence / (evidence + _PRIOR_IMAGES)
         seen = self.bends[inner] + np.linalg.inv(self.certainty.astype(float))[inner]
@@ -99,8 +95,8 @@ _IDENTITY = identity()
 
 def view(image: Map, grid: Grid, warp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A map as the model's cells see it through a warp, and which cells fall inside it."""
-    places = warped(warp, grid.basis).reshape(grid.places.shape)
-    return sample(tuple(image), places[MARGIN:-MARGIN, MARGIN:-MARGIN].copy(), warp[1])
+    values, inside = sample(*image, warped(warp, grid.inner_basis), warp[1])
+    return values.reshape(*grid.cells, -1), inside.reshape(grid.cells)
 
 
 @kernel

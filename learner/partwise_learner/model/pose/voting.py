@@ -1,0 +1,89 @@
+"""Blocks vote for the object's shift, size and tilt, and for how far it is bent in the class's leading way."""
+
+import numpy as np
+
+from ...jit import kernel
+
+SWING = 3  # how many cells a block may be carried by size, tilt and bend
+
+_SIZES, _TILTS, _LEANS = (0.8, 0.9, 1.0, 1.11, 1.23), (-20, -10, 0, 10, 20), (-1.5, 0.0, 1.5)
+_TURNS = np.array([size * np.exp(1j * np.radians(tilt)) for size in _SIZES for tilt in _TILTS], np.complex64)
+_POSE_COST = 0.01  # of an extreme shift or turn, against a likeness of about 0.3
+_RIVALS = 4
+_CLOSE_VOTE = 0.8
+
+
+@kernel
+def pose_cost(shift: complex, turn: complex, shifts: tuple[int, int]) -> float:
+    """What a shift, in cells, and a turn must gain to be believed."""
+    stray = (turn.real - 1) ** 2 + turn.imag**2
+    return _POSE_COST * (stray / 0.04 + (shift.imag / shifts[0]) ** 2 + (shift.real / shifts[1]) ** 2)
+
+
+@kernel
+def vote(
+    responses: np.ndarray, places: np.ndarray, bends: np.ndarray, leading: np.ndarray, cell: float, cells: int
+) -> np.ndarray:
+    """The warps with the most votes, at shifts apart from each other. Rivals far behind are dropped.
+
+    `places` and `bends` are the blocks' centres and how the leading bend moves them; the template has `cells`.
+    """
+    tally, poses = _tally(responses, places, bends, cell, cells)
+    rows, columns = tally.shape
+    rivals, most = np.empty((_RIVALS, len(leading)), np.complex64), -np.inf
+    for rival in range(_RIVALS):
+        y = x = 0
+        for row in range(rows):
+            for column in range(columns):
+                y, x = (row, column) if tally[row, column] > tally[y, x] else (y, x)
+        most = max(most, tally[y, x])
+        if rival and not tally[y, x] > _CLOSE_VOTE * most:
+            return rivals[:rival]
+        turn, lean = _TURNS[poses[y, x] // len(_LEANS)], _LEANS[poses[y, x] % len(_LEANS)]
+        for term in range(len(leading)):
+            rivals[rival, term] = turn * lean * leading[term]
+        rivals[rival, 0], rivals[rival, 1] = complex(x - columns // 2, y - rows // 2) * cell, turn
+        for row in range(max(y - 1, 0), min(y + 2, rows)):
+            for column in range(max(x - 1, 0), min(x + 2, columns)):
+                tally[row, column] = -np.inf
+    return rivals
+
+
+@kernel
+def _tally(
+    responses: np.ndarray, places: np.ndarray, bends: np.ndarray, cell: float, cells: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each shift, the votes of the best turn and lean, and which those are."""
+    blocks, height, pitch = responses.shape
+    rows, columns = height - 2 * SWING, pitch - 2 * SWING
+    shifts = rows // 2, columns // 2
+    # All shifts are summed as one flat run, in whole vectors, so the responses get a tail to run into.
+    length = ((rows - 1) * pitch + columns + 31) // 32 * 32
+    flat, source = np.zeros(responses.size + 32, np.float32), responses.reshape(responses.size)
+    for i in range(len(source)):
+        flat[i] = source[i] * np.float32(1 / cells)
+    best, votes = np.full(length, -np.inf, np.float32), np.empty(length, np.float32)
+    choice = np.zeros(length, np.int32)
+    for pose in range(len(_TURNS) * len(_LEANS)):
+        turn, lean = _TURNS[pose // len(_LEANS)], np.float32(_LEANS[pose % len(_LEANS)])
+        cost = np.float32(pose_cost(0j, complex(turn), shifts) + _POSE_COST * abs(lean) / 3)
+        for i in range(length):
+            votes[i] = -cost
+        for block in range(blocks):
+            move = (turn * (places[block] + lean * bends[block]) - places[block]) * np.float32(1 / cell)
+            x, y = move.real + SWING + 0.5, move.imag + SWING + 0.5
+            if 0 <= x < 2 * SWING + 1 and 0 <= y < 2 * SWING + 1:
+                at = np.uint64((block * height + int(y)) * pitch + int(x))
+                for i in range(np.uint64(length)):
+                    votes[i] += flat[at + i]
+        for i in range(length):
+            choice[i] = pose if votes[i] > best[i] else choice[i]
+            best[i] = votes[i] if votes[i] > best[i] else best[i]
+    tally, poses = np.empty((rows, columns), np.float32), np.empty((rows, columns), np.int32)
+    for y in range(rows):
+        for x in range(columns):
+            tally[y, x] = best[y * pitch + x] - pose_cost(
+                complex(x - shifts[1], y - shifts[0]), 1 + 0j, shifts
+            )
+            poses[y, x] = choice[y * pitch + x]
+    return tally, poses
