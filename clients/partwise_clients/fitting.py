@@ -1,18 +1,19 @@
 """Learning a source in this process, with no daemon."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from partwise_learner.errors import BadInput
 from partwise_learner.images import LazyImage, Shape
-from partwise_learner.online import Failure, OnlineModel
+from partwise_learner.online import Failure
 
 from .sources.ahead import decoded_ahead, frame_or_failure
 
 
 def learn_each(
-    model: OnlineModel, images: Iterable[LazyImage], *, live: bool = False, shape: Shape | None = None
+    model: Any, images: Iterable[LazyImage], *, live: bool = False, shape: Shape | None = None
 ) -> Iterator[Failure | None]:
-    """Learn images in order, and yield for each None, or why it could not be used.
+    """Teach a model of either kind, in order. Yields for each image None, or why it could not be used.
 
     A `live` source is not read ahead. `shape` is the frame for a model that has none yet.
     """
@@ -27,7 +28,8 @@ def learn_each(
             yield frame
             continue
         try:
-            model.learn(model.prepare(frame, label))
+            # Not `learn_one`, which would describe a match that nobody reads.
+            model.learn_many([frame if label is None else (frame, label)])
         except BadInput as error:
             yield Failure(frame.source, f"{frame.source}: {error}")
         else:

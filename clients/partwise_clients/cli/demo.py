@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from partwise_learner.errors import BadInput
 
 from .counting import count_outcomes
+from .kernels import load_kernels
 from .model import draw, print_snapshot
 from .progress import warn
 from .terminal import printable, save_figure
@@ -40,7 +41,6 @@ def run(args: argparse.Namespace) -> int:
     from ..feeding import results_in_order
     from ..sources import Source
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     images: Source | list[LazyImage]
     total: int | None
     if args.folder is None:
@@ -52,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
             raise BadInput("the demo takes stored images; for a camera, use `partwise serve` and `feed`")
         total, what = images.total, printable(args.folder)
     warn("Starting a private daemon. The first start compiles its kernels, which takes about a minute.")
+    load_kernels("parts", "views")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _private_daemon() as endpoint, Client(endpoint) as client:
         print(f"Streaming {what} to {endpoint}", flush=True)
         count = count_outcomes(results_in_order(client, images, live=False, results=False), total)
@@ -66,7 +68,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _sample_faces() -> list["LazyImage"]:
-    """The faces that come with scikit-image, 25 pixels square. The working frame enlarges them."""
+    """The faces that come with scikit-image, 25 pixels square. The working frame enlarges them.
+
+    They are from Labeled Faces in the Wild (Huang, Ramesh, Berg and Learned-Miller, 2007).
+    """
     from skimage.data import lfw_subset
 
     from partwise_learner.images import LazyImage

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from partwise_learner.errors import BadInput, BadSettings
 
 from .counting import Count, count_outcomes
+from .kernels import load_kernels
 from .model_file import add_output_options, check_output, write_output
 from .options import add_kind_option, add_settings_options, count, read_settings
 from .progress import left_out, warn
@@ -57,13 +58,14 @@ def run(args: argparse.Namespace) -> int:
     check_output(args)
     kind, settings = _kind(args), read_settings(args)
     shards = _shard_count(args, kind)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if shards > 1 and not args.scheduler:
         from ..shards.local import load_workers
 
         load_workers()
     if args.prototype:
         settings["prototypes"] = args.prototype
+    load_kernels(kind)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     model = model_class(kind)(**settings)
     source = open_source(args, model.settings.seed)
     try:
@@ -143,7 +145,6 @@ def _fit_shards(
     from ..shards.local import in_processes
 
     jobs = plan(model, source, shards)
-    model.warm_up()  # for the merge, while the workers' own kernels are still loading
     results: list[Result] = []
     messages = on_cluster(jobs, scheduler) if scheduler else in_processes(jobs)
     counted = count_outcomes(_outcomes(messages, results), source.total)

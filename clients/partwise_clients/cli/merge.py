@@ -6,6 +6,7 @@ from typing import Any
 
 from partwise_learner.errors import BadModel
 
+from .kernels import load_kernels
 from .model_file import add_output_options, check_output, write_output
 
 
@@ -24,6 +25,7 @@ def run(args: argparse.Namespace) -> int:
     check_output(args)
     from partwise_learner import Learner, merge
 
+    load_kernels("parts")
     learners: list[Learner] = []
     paths: dict[bytes, Path] = {}
     for path in (args.first, *args.others):

@@ -35,6 +35,8 @@ def check_output(args: argparse.Namespace) -> None:
         raise PartwiseError(f"cannot write {output}: its folder is missing or read-only")
     if args.plot and Path(args.plot).resolve() == output.resolve():
         raise PartwiseError("--plot and --output name the same file")
+    if args.plot and not Path(args.plot).suffix and Path(args.plot).exists():
+        raise PartwiseError(f"{args.plot} exists and may be a model; end the name for --plot with .png")
 
 
 def write_output(model: "OnlineModel", args: argparse.Namespace, summary: str) -> None:

@@ -1,0 +1,126 @@
+"""`partwise fit --workers` and `--scheduler`."""
+
+import contextlib
+import os
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from distributed import LocalCluster
+
+from daemons import free_port, wait_until
+from partwise_clients.shards.cluster import on_cluster
+from partwise_clients.shards.job import learn_shard, plan
+from partwise_clients.sources import Source
+from partwise_learner import BadInput, BadSettings, Learner, merge
+from scenes import scenes
+
+
+def by_hand(source, count, **settings):
+    """Every `count`th image to one model, and the models merged."""
+    images, learners = list(source), [Learner(**settings) for _ in range(count)]
+    for number, learner in enumerate(learners):
+        learner.learn_many(images[number::count])
+    return merge(learners).to_bytes()
+
+
+@pytest.fixture(scope="module")
+def long_source(tmp_path_factory):
+    """A source that keeps two workers busy for a while, and the model that they must make of it."""
+    path = tmp_path_factory.mktemp("long") / "robots.npy"
+    np.save(path, np.tile(scenes(100), (12, 1, 1)))
+    return path, by_hand(Source(path), 2)
+
+
+def workers_of(fit):
+    """They are the children of the command's fork server."""
+    return [worker for child in psutil.Process(fit.pid).children() for worker in child.children()]
+
+
+def test_a_killed_worker_costs_only_time(partwise, long_source):
+    path, expected = long_source
+    fit = partwise.start("fit", path, "--workers", 2, "-o", "fitted")
+    wait_until(lambda: len(workers_of(fit)) == 2, 300)
+    workers_of(fit)[0].kill()
+    printed = partwise.finish(fit)
+    assert "A worker died" in printed and "Learned 1,200 images" in printed
+    assert Path("fitted").read_bytes() == expected
+
+
+def test_workers_that_keep_dying_end_the_run(partwise, long_source):
+    fit = partwise.start("fit", long_source[0], "--workers", 2, "-o", "fitted")
+
+    def kill_workers():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for worker in workers_of(fit):
+                worker.kill()
+        return fit.poll() is not None
+
+    wait_until(kill_workers, 300)
+    assert "died on one shard" in partwise.finish(fit, status=1)
+    assert not Path("fitted").exists()
+
+
+def test_a_cluster_gives_the_same_model_though_a_worker_is_killed(partwise, long_source):
+    path, expected = long_source
+    options = {"host": "127.0.0.1", "protocol": "tcp", "processes": True, "dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        fit = partwise.start("fit", path, "--scheduler", cluster.scheduler_address, "--workers", 2, "-o", "m")
+        [busy, *_] = wait_until(
+            lambda: [state.name for state in list(cluster.scheduler.workers.values()) if state.processing],
+            300,
+        )
+        os.kill(cluster.workers[busy].pid, signal.SIGKILL)
+        assert "Learned 1,200 images" in partwise.finish(fit)
+    assert Path("m").read_bytes() == expected
+
+
+def test_ctrl_c_ends_the_workers_and_writes_nothing(partwise, long_source):
+    fit = partwise.start("fit", long_source[0], "--workers", 2, "-o", "fitted")
+    wait_until(lambda: len(workers_of(fit)) == 2, 300)
+    workers = workers_of(fit)
+    partwise.press_ctrl_c(fit)
+    assert "nothing was written" in partwise.finish(fit, status=130)
+    assert not Path("fitted").exists()
+    wait_until(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers))
+
+
+def test_shards_share_the_first_usable_images_frame(partwise, save):
+    folder = save(Path("mixed"), [*scenes(2, shape=(112, 92)), *scenes(8, shape=(90, 120))])
+    (folder / "0.png").write_bytes(b"\x89PNG")
+    printed = partwise("fit", folder, "--in-order", "--workers", 3, "-o", "fitted", status=1)
+    assert printed.count("mixed/0.png") == 1 and "1 failed" in printed
+    fitted = Learner.load("fitted")
+    assert (fitted.images, fitted.shape) == (9, (112, 92))
+
+
+def test_the_papers_shards_share_the_prototypes_of_one_stream(partwise, robots):
+    partwise("fit", robots, "--preset", "paper", "--workers", 2, "-o", "fitted")
+    first = next(iter(Source(robots)))
+    assert Path("fitted").read_bytes() == by_hand(Source(robots), 2, preset="paper", prototypes=[first])
+
+
+def test_a_worker_refuses_a_source_that_is_not_as_planned(save, tmp_path):
+    folder = save(tmp_path / "robots", scenes(4))
+    first, second = plan(Learner(), Source(folder), 2)
+    save(folder, scenes(6))
+    with pytest.raises(BadInput, match="another number of images"):
+        learn_shard(first)
+    folder.rename(tmp_path / "elsewhere")
+    with pytest.raises(BadInput, match="cannot see"):
+        learn_shard(second)
+
+
+def test_an_absent_scheduler_is_reported(partwise, robots):
+    address = f"tcp://127.0.0.1:{free_port()}"
+    printed = partwise("fit", robots, "--scheduler", address, "-o", "fitted", status=1)
+    assert f"no Dask scheduler answers at {address}" in printed
+
+
+def test_without_dask_the_error_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(BadSettings, match=r"partwise\[cluster\]"):
+        next(on_cluster([], f"tcp://127.0.0.1:{free_port()}"))
