@@ -4,21 +4,20 @@ import os
 import signal
 
 from partwise_daemon import hosted
-from partwise_learner import Learner
+from partwise_learner.model.state import State
 
 POISON = "poison.png"
 
 
 def _on_poison(action):
-    learn = Learner.learn
+    learn = State.learn
 
-    def faulty(self, prepared):
-        match = learn(self, prepared)
-        if match.source == POISON:
+    def faulty(self, image, reading):
+        learn(self, image, reading)
+        if image.frame.source == POISON:
             action()
-        return match
 
-    Learner.learn = faulty
+    State.learn = faulty
 
 
 def die_on_poison():

@@ -53,3 +53,15 @@ def smooth_noise(count, seed=0, shape=(112, 92), blur=4.0):
     """Images with regions but no common structure."""
     rng = np.random.default_rng(seed)
     return [ndimage.gaussian_filter(rng.normal(size=shape), blur, mode="wrap") for _ in range(count)]
+
+
+def part_at(snapshot, name, parts=ROBOT):
+    """The index of the best part that has the place and size of a named one."""
+    x, y, half_width, half_height, _ = parts[name]
+    height, width = snapshot.shape
+    major = max(half_width * width, half_height * height)
+    for index, part in enumerate(snapshot.parts):
+        off = np.hypot(part.x + 0.5 - x * width, part.y + 0.5 - y * height)
+        if off < 3 and 0.75 < part.ellipse.major / major < 1.3:
+            return index
+    raise AssertionError(f"no part is the {name}")

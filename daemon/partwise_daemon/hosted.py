@@ -35,8 +35,13 @@ class HostedModel:
         self._backlog_bytes = 0
         self._backlog_since = 0.0
 
-    def learn(self, prepared: Any) -> msgspec.Struct:
-        match = self.model.learn(prepared)
+    def learn(self, prepared: Any, *, answer: bool) -> msgspec.Struct | None:
+        """Learn a sample, and give its match only if someone will read it."""
+        match = None
+        if answer:
+            match = self.model.learn(prepared)
+        else:
+            self.model.absorb(prepared)
         self.changed()
         if is_due(self.model.images):
             self.history.add(self.snapshot, self.encoded_snapshot)

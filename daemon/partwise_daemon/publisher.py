@@ -60,6 +60,9 @@ class Publisher:
                 sent[hosted.name] = hosted.revision, now
         self._sent = sent
 
+    def wants_verdicts(self, model: str) -> bool:
+        return any(topic(kind, model).startswith(self._prefixes) for kind in ("verdict", "picture"))
+
     def publish_verdict(self, request: Learn | Match, sample: Sample, match: Any) -> None:
         if not self._prefixes:
             return

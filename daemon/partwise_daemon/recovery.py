@@ -77,7 +77,7 @@ def _relearn(registry: Registry, entry_id: int, request: Learn, data: bytes) -> 
     hosted = registry[request.model]
     try:
         registry.refusals.check_chain(request)
-        hosted.learn(hosted.model.prepare(unpack_sample(request.sample, data), request.label))
+        hosted.learn(hosted.model.prepare(unpack_sample(request.sample, data), request.label), answer=False)
     except BadInput as error:
         registry.refusals.add(request, error)
     hosted.passed(entry_id, len(data))

@@ -201,7 +201,8 @@ class Writer:
         outcome: Outcome
         try:
             self._registry.refusals.check_chain(request)
-            outcome = job.hosted.learn(job.prepared.result())
+            answer = request.result or self._publisher.wants_verdicts(request.model)
+            outcome = job.hosted.learn(job.prepared.result(), answer=answer)
         except BadInput as error:
             self._registry.refusals.add(request, error)
             outcome = error

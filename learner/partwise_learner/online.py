@@ -54,6 +54,10 @@ class OnlineModel(ABC):
     def learn(self, prepared: Any) -> msgspec.Struct:
         """Match, then learn. `BadInput` changes nothing, and a replay of the stream raises it again."""
 
+    def absorb(self, prepared: Any) -> None:
+        """`learn`, for a caller who will not read the match."""
+        self.learn(prepared)
+
     @abstractmethod
     def match(self, prepared: Any, *, masks: bool = False) -> msgspec.Struct:
         """Match without learning."""

@@ -70,7 +70,7 @@ def learn_shard(job: Job, report: Callable[[int], None] = lambda learned: None) 
 
 def merged(results: Iterable[Result]) -> Learner:
     """The shards' models as one, whichever finished first."""
-    return merge([Learner.from_bytes(result.model) for result in sorted(results)])
+    return merge([Learner.from_bytes(result.model) for result in sorted(results)], one_source=True)
 
 
 def _frames(source: Source, shape: Shape | None) -> Iterator[Frame]:

@@ -77,7 +77,7 @@ def _draw_match(panel: Axes, match: Match, image: np.ndarray | None) -> None:
             panel.annotate("", (moved[part.id].x, moved[part.id].y), (part.x, part.y), arrowprops=arrow)
         elif part.id in match.missing:
             outline(panel, part, *_STYLES["missing"], text=str(part.id))
-        elif rank < BEST:
+        elif rank < (BEST if match.typical is not False else BEST // 2):
             outline(panel, part, *_STYLES["found" if part.found else "not found"])
     for sighting in match.unexpected:
         outline(panel, sighting, *_STYLES["unexpected"])

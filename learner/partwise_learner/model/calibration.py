@@ -11,7 +11,8 @@ LIKENESS, CALM, PRESENCE, CLOSENESS = range(CUES)  # each is higher for a more t
 _MEDIAN, _SPREAD, _WEIGHT = range(3)
 _LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])
 _GLARING = 4.0  # spreads; a flaw beyond this counts in full in any class
-_MARGIN = 0.75  # spreads; streams repeat their objects, so new ones score lower than those seen
+_FEW = 25  # images, at which the doubt about the quantile costs one more spread
+_MARGIN = 0.7  # spreads; streams repeat their objects, so new ones score lower than those seen
 _FLAW = 3.0  # spreads
 _WARM_UP = 10  # the first images meet too poor a model to say what is usual
 
@@ -73,7 +74,7 @@ class Calibration(NamedTuple):
         if rank >= 1:
             scores = np.sort(self._scores(cues))
             spread = scores[len(scores) // 2] - scores[len(scores) // 6]
-            self.threshold[:] = 1, scores[rank - 1] - _MARGIN * spread
+            self.threshold[:] = 1, scores[rank - 1] - (_MARGIN + _FEW / len(scores)) * spread
 
     def _scores(self, cues: np.ndarray) -> np.ndarray:
         spreads = (cues - self.scaling[_MEDIAN]) / self.scaling[_SPREAD]

@@ -8,7 +8,7 @@ from .. import art
 from ..images.frame import Shape
 from ..jit import kernel
 from . import consensus
-from .features import CONTRAST, FAINT
+from .features import AREA, CONTRAST, FAINT
 from .nodes import MISFIT, SCATTER, TRIALS, WINS, Nodes
 from .settings import FEATURES, Settings, spread_over
 
@@ -17,13 +17,16 @@ MAPPED = 25  # the most frequent regions of each scale, whose pixels are counted
 TWINS = 4
 
 _PAPER_LIMITS = [8, 10, 10, 15]
+_PAPER_LOOSENESS = 2.0  # its nodes match on less and wander further, so they are grouped more widely
 _PAPER_FREQUENCY = 0.5
 _COHERENCES, _BARS = (0.36, 0.46), (0.65, 0.22)
+_OF_THE_BEST = 0.33  # beside a part that is always there, a much rarer one is the background's doing
 _LEAST_TRIALS = 8
 _DOUBT = 8  # how much a region's changes of size discredit its changes of place
 _INCUMBENCY = 0.05  # keeps a part's id from passing between twins on noise
 _ACROSS_SCALES = 1.5
-_FINENESS = 0.06  # of two twins, the finer must be this much more salient for each scale between them
+_SIZES = (0.05, 0.0003)  # shares of the frame that suit the coarsest and the finest scale
+_MISPLACED = 0.08  # what a twin forfeits for each scale by which it misses the one that suits its size
 
 
 class Catalogue(NamedTuple):
@@ -92,11 +95,13 @@ def compile_catalogue(
     if settings.adaptive:
         # The margin for sampling error keeps a lucky young node out.
         merit = regions.salience + _INCUMBENCY * held
-        sure = merit - 0.4 / np.sqrt(trials + 1) > np.interp(coherence, _COHERENCES, _BARS)
+        bar = max(np.interp(coherence, _COHERENCES, _BARS), _OF_THE_BEST * regions.salience.max(initial=0))
+        sure = merit - 0.4 / np.sqrt(trials + 1) > bar
         chosen = np.flatnonzero(
             sure & (abs(regions.middles[:, CONTRAST] - 0.5) > FAINT) & (trials >= _LEAST_TRIALS)
         )
-        chosen = chosen[np.argsort((_FINENESS * scales - merit)[chosen], kind="stable")]
+        suits = np.interp(-np.log(regions.middles[:, AREA] + 1e-9), -np.log(_SIZES), (0, settings.scales - 1))
+        chosen = chosen[np.argsort((_MISPLACED * abs(scales - suits.round()) - merit)[chosen], kind="stable")]
         one = np.zeros(len(chosen), np.int64)
         groups = consensus.group(regions.middles[chosen], one, one, settings, shape, _ACROSS_SCALES)
         _join_twins(regions.twins, regions.frequency, regions.salience, chosen, groups.leaders)
@@ -149,7 +154,8 @@ def _agreed(
     order = order[frequency[order] > 0]
     counts, middles = nodes.counts[order], art.network.centres(nodes.weights[order])
     owners, scales = np.divmod(numbers[order], settings.scales)
-    groups = consensus.group(middles, scales, owners, settings, shape, distinct=settings.adaptive)
+    looseness = 1.0 if settings.adaptive else _PAPER_LOOSENESS
+    groups = consensus.group(middles, scales, owners, settings, shape, looseness, distinct=settings.adaptive)
     rates = groups.total(np.column_stack([frequency[order], salience[order]])) / (owners.max(initial=0) + 1)
     totals, heads = groups.total(counts), order[groups.heads]
     twins = np.full((len(heads), TWINS), -1)

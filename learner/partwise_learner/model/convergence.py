@@ -12,6 +12,8 @@ BEST = 16  # the parts that overall figures are taken over
 _LATELY = 100  # images
 _WINDOW, _RECENT = 400, 20
 _SETTLED, _UNSETTLED = 0.07, 0.3  # turnover
+_AS_USUAL = 0.8
+_FAR_OFF = 0.7
 _STILL = 0.01  # weight movement
 _COHERENT = 0.38  # the likeness to their mean that unrelated images stay under
 
@@ -26,8 +28,8 @@ class Convergence(NamedTuple):
     found, sought, movement : (scales + 1,)
     likeness : (window,)
         A ring of each fresh image's correlation with the mean of all.
-    levels : (2,)
-        The usual likeness, and the one under which an image suggests a change.
+    levels : (3,)
+        The usual likeness, the one under which an image suggests a change, and the mean of late.
     marks : (3,)
         How many images have entered the ring, the image count until which drift is reported, and 1 if converged.
     """
@@ -42,15 +44,20 @@ class Convergence(NamedTuple):
     @classmethod
     def empty(cls, scales: int) -> "Convergence":
         found, sought, movement = np.zeros((3, scales + 1))
-        return cls(found, sought, movement, np.zeros(_WINDOW), np.array([0.0, -1]), np.zeros(3, np.int64))
+        return cls(found, sought, movement, np.zeros(_WINDOW), np.array([0.0, -1, 0]), np.zeros(3, np.int64))
 
     def count(self, found: np.ndarray, scales: np.ndarray, movements: np.ndarray, rate: float) -> None:
         """Add one image: which parts it showed before it was learned, and how far each scale's weights moved."""
         _count(self.found, self.sought, self.movement, found, scales, movements, max(rate, 2 / _LATELY))
 
-    def watch(self, likeness: float, images: int) -> None:
-        """Add a fresh image's likeness. Most of the latest being unlike the earlier ones is drift."""
-        if _watch(self.likeness, self.marks, likeness, self.levels[1]):
+    def watch(self, likeness: float, fresh: bool, images: int) -> None:
+        """Add an image's likeness. Most of the latest being unlike the earlier ones is drift.
+
+        Repeats count only if far off: one unusual object held in view is no change of class.
+        """
+        if (fresh or likeness < _FAR_OFF * self.levels[1]) and _watch(
+            self.likeness, self.marks, likeness, self.levels[1]
+        ):
             self.marks[_DRIFT_ENDS], self.marks[_CONVERGED] = images + _LATELY, 0
 
     @property
@@ -61,14 +68,20 @@ class Convergence(NamedTuple):
         seen = int(self.marks[_SEEN])
         ring = self.likeness[np.arange(max(seen - _WINDOW, seen // 4), seen) % _WINDOW]
         if len(ring):
-            self.levels[0] = max(ring[-_LATELY:].mean(), ring.mean())
+            self.levels[2] = ring[-_LATELY:].mean()
+            self.levels[0] = max(self.levels[2], ring.mean())
         if len(earlier := np.sort(ring[:-_RECENT])) >= _RECENT:
             median = earlier[len(earlier) // 2]
             self.levels[1] = min(earlier[len(earlier) // 16], 0.9 * median) if median > _COHERENT else -1
 
     def refresh(self, parts: Catalogue, images: int) -> None:
-        churn = _turnover(parts.since[:BEST], images)
-        if not self._structured(parts) or images < self.marks[_DRIFT_ENDS] or churn > _UNSETTLED:
+        churn, best = _turnover(parts, images), parts.frequency[:BEST]
+        # Parts left over from an earlier class are found less often than their record says.
+        stale = (
+            self.found[-1] * len(best) < _AS_USUAL * best.sum() * self.sought[-1]
+            or self.levels[2] < _COHERENT
+        )
+        if not self._structured(parts) or images < self.marks[_DRIFT_ENDS] or churn > _UNSETTLED or stale:
             self.marks[_CONVERGED] = 0
         elif churn <= _SETTLED and self.movement[-1] < _STILL:
             self.marks[_CONVERGED] = 1
@@ -82,12 +95,12 @@ class Convergence(NamedTuple):
 
     def progress(self, parts: Catalogue, nodes: list[int], images: int) -> list[Progress]:
         """For each scale, then overall."""
-        ages = [parts.since[parts.networks % len(nodes) == scale][:BEST] for scale in range(len(nodes))]
-        rates = self.found / np.maximum(self.sought, 1e-9)
+        groups = [parts.take(parts.networks % len(nodes) == scale) for scale in range(len(nodes))]
+        rates = self.found / np.maximum(self.sought, 1)
         return [
-            Progress(float(rate), float(movement), _turnover(since, images), count)
-            for rate, movement, since, count in zip(
-                rates, self.movement, [*ages, parts.since[:BEST]], [*nodes, sum(nodes)], strict=True
+            Progress(float(rate), float(movement), _turnover(group, images), count)
+            for rate, movement, group, count in zip(
+                rates, self.movement, [*groups, parts], [*nodes, sum(nodes)], strict=True
             )
         ]
 
@@ -95,8 +108,10 @@ class Convergence(NamedTuple):
         return len(parts.ids) > 0 and self.coherence > _COHERENT
 
 
-def _turnover(since: np.ndarray, images: int) -> float:
-    return float(np.count_nonzero(since > images - _LATELY) / max(len(since), 1))
+def _turnover(parts: Catalogue, images: int) -> float:
+    """The share of the best parts' salience that belongs to newcomers."""
+    salience = parts.salience[:BEST]
+    return float(salience @ (parts.since[:BEST] > images - _LATELY) / (salience.sum() + 1e-9))
 
 
 @kernel

@@ -101,8 +101,7 @@ class Learner(OnlineModel):
         """Learn images in order, and return how many. A bad one raises its error once all before it are learned."""
         before = self.images
         for prepared in self._prepared_ahead(several(images), bgr):
-            state = self._state_to_learn(prepared)
-            state.learn(prepared, state.read(prepared))
+            self.absorb(prepared)
         return self.images - before
 
     def match_many(
@@ -133,6 +132,10 @@ class Learner(OnlineModel):
         match = report(state, prepared, reading, masks=False)
         state.learn(prepared, reading)
         return match
+
+    def absorb(self, prepared: Prepared) -> None:
+        state = self._state_to_learn(prepared)
+        state.learn(prepared, state.read(prepared))
 
     def match(self, prepared: Prepared, *, masks: bool = False) -> Match:
         state = self._state_for(prepared)

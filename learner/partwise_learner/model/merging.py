@@ -12,7 +12,7 @@ from . import consensus, features, upkeep
 from .calibration import Calibration
 from .learner import Learner
 from .modes import COLOUR
-from .nodes import TRIALS, WINS, Nodes
+from .nodes import WINS, Nodes
 from .pictures import places_in_image
 from .pose.edges import EDGE_CHANNELS, Map, smooth
 from .pose.grid import MARGIN, basis_at, identity
@@ -25,11 +25,12 @@ _SETTLED = 50  # images before a template can show that a class is another
 _SAME_NODE = 0.7  # of the reach within which regions count as one part
 
 
-def merge(learners: Sequence[Learner]) -> Learner:
+def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
     """One model of everything that several have learned. They are left as they were.
 
     The model with the most images gives its frame, its part ids and its seed; the others are aligned with
-    it. Raises `BadModel`, with the reason, if they do not fit together.
+    it. Raises `BadModel`, with the reason, if they do not fit together. Shards of `one_source` belong
+    together whatever they show, so their content is not checked.
     """
     if not learners:
         raise BadModel("there are no models to merge")
@@ -41,8 +42,8 @@ def merge(learners: Sequence[Learner]) -> Learner:
     for other in others:
         _check_settings(first, other)
         if merged.state and first.state and other.state and other.images:
-            _check_state(first.state, other.state)
-            _absorb(merged.state, other.state)
+            _check_state(first.state, other.state, one_source)
+            _absorb(merged.state, other.state, one_source)
     return merged
 
 
@@ -52,18 +53,23 @@ def _check_settings(first: Learner, other: Learner) -> None:
             raise BadModel(f"the models differ in {name}: {value} and {getattr(other.settings, name)}")
 
 
-def _check_state(first: State, other: State) -> None:
+def _check_state(first: State, other: State, one_source: bool) -> None:
     if first.shape != other.shape:
         raise BadModel(f"the models' frames differ: {first.shape} and {other.shape}; set one shape for both")
-    if first.uses_colour != other.uses_colour:
+    if first.uses_colour != other.uses_colour and not one_source:
         raise BadModel("one model uses colour and another does not; set colour=false for both")
 
 
-def _absorb(state: State, other: State) -> None:
+def _absorb(state: State, other: State, one_source: bool) -> None:
     state.clock.images += other.clock.images
     if not other.clock.evidence:
         return
-    warp = _reconcile(state, other)
+    warp, likeness = _reconcile(state, other)
+    if likeness < _SAME_CLASS and min(state.clock.age, other.clock.age) >= _SETTLED and not one_source:
+        raise BadModel(
+            f"the models do not show the same kind of object: their edges correlate by {likeness:.2f}, "
+            f"under {_SAME_CLASS}"
+        )
     share = other.clock.evidence / (state.clock.evidence + other.clock.evidence)
     _absorb_appearance(state, other, warp, share)
     for calibration, more in ((state.in_gray, other.in_gray), (state.in_colour, other.in_colour)):
@@ -79,20 +85,15 @@ def _as_map(cells: np.ndarray, state: State) -> Map:
     return Map(np.ascontiguousarray(cells), complex(state.grid.places[MARGIN, MARGIN]), state.grid.cell)
 
 
-def _reconcile(state: State, other: State) -> np.ndarray:
-    """The warp from this model's frame to the other's, found as if the other's template were an image."""
+def _reconcile(state: State, other: State) -> tuple[np.ndarray, float]:
+    """The warp from this model's frame to the other's, found as for an image, and how alike the templates are."""
     edges = _as_map(other.template.edges, other)
     warp = state.search.align(edges)[0] if state.settings.pose else identity()
     ours, theirs = (
         cells - smooth(cells, (1, 2, 2)) for cells in (state.template.edges, view(edges, state.grid, warp)[0])
     )
     likeness = np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-9)
-    if likeness < _SAME_CLASS and min(state.clock.age, other.clock.age) >= _SETTLED:
-        raise BadModel(
-            f"the models do not show the same kind of object: their edges correlate by {likeness:.2f}, "
-            f"under {_SAME_CLASS}"
-        )
-    return warp
+    return warp, float(likeness)
 
 
 def _absorb_appearance(state: State, other: State, warp: np.ndarray, share: float) -> None:
@@ -181,14 +182,19 @@ def _joined(ours: Nodes, theirs: Nodes, state: State) -> Nodes:
     order = np.lexsort((-both.counts[:, WINS], owners))
     middles = art.network.centres(both.weights[order])
     groups = consensus.group(
-        middles, 0 * owners, owners, state.settings, state.shape, _SAME_NODE, distinct=True
+        middles,
+        0 * owners,
+        owners,
+        state.settings,
+        state.shape,
+        _SAME_NODE if state.settings.adaptive else 1.0,
+        distinct=True,
     )
     rows, counts = order[groups.heads], groups.total(both.counts[order])
     weights = groups.mean(both.weights[order], both.counts[order, WINS])
     if not state.settings.adaptive:
         # The paper's networks hold their prototype's regions and no others.
         back = np.argsort(rows)[: len(ours.ids)]
-        counts[:, TRIALS] = ours.counts[:, TRIALS].max(initial=0) + theirs.counts[:, TRIALS].max(initial=0)
         return ours._replace(weights=weights[back].astype(np.float32), counts=counts[back])
     pooled = Nodes.untied(weights, counts, both.ids[rows])
     best = np.argsort(-pooled.salience, kind="stable")[: state.settings.max_nodes]

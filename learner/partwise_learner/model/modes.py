@@ -14,6 +14,7 @@ GRAY, COLOUR = EDGE_CHANNELS + 1, EDGE_CHANNELS + TONE_CHANNELS  # how many chan
 _TONE_GAINS = (0.3, 0.6, 0.6)
 _UNREST_FLOOR = 0.5  # of the mean, so that a dead-still place does not turn noise into alarm
 _ESTABLISHED = 2.5  # a mode seen less than this is an oddity itself, and no excuse for another
+_FAMILIAR = 4.0
 _REPEAT = 0.25
 _SHARED = 0.8  # the overall mean's share in the likeness, so that it does not favour the very objects seen
 
@@ -79,9 +80,9 @@ class Modes(NamedTuple):
             distances, closeness, likeness, smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0]
         )
 
-    def novelty(self, look: Look) -> tuple[bool, float]:
+    def novelty(self, look: Look, distances: np.ndarray) -> tuple[bool, float]:
         """Whether a look is more than a repeat of the last, as in video, and its likeness to the overall mean."""
-        return _novelty(*look, self.latest, self.overall)
+        return _novelty(*look, self.latest, self.overall, distances, self.counts)
 
     def learn(
         self, look: Look, distances: np.ndarray, channels: int, pace: tuple[float, float], rate: float
@@ -112,6 +113,14 @@ def _distance(first: np.ndarray, second: np.ndarray, channels: int) -> float:
     a, b, total = first.ravel(), second.ravel(), np.float32(0)
     for i in range(channels * first.shape[1]):
         total += (a[i] - b[i]) * (a[i] - b[i])
+    return float(total)
+
+
+@kernel
+def _total(values: np.ndarray, channels: int) -> float:
+    flat, total = values.reshape(values.size), np.float32(0)
+    for i in range(channels * values.shape[1]):
+        total += flat[i]
     return float(total)
 
 
@@ -148,9 +157,16 @@ def _nearest(distances: np.ndarray, counts: np.ndarray, least: float) -> int:
 
 @kernel
 def _novelty(
-    values: np.ndarray, inside: np.ndarray, latest: np.ndarray, overall: np.ndarray
+    values: np.ndarray,
+    inside: np.ndarray,
+    latest: np.ndarray,
+    overall: np.ndarray,
+    distances: np.ndarray,
+    counts: np.ndarray,
 ) -> tuple[bool, float]:
-    fresh = _distance(values, latest, COLOUR) + 1e-3 >= _REPEAT * _distance(values, overall, GRAY)
+    # A new object is no nearer to the last one than to its mode. A repeat is, by far.
+    usual = max(distances[_nearest(distances, counts, _FAMILIAR)], 0.02 * _distance(values, overall, GRAY))
+    fresh = _distance(values, latest, COLOUR) + 1e-3 >= _REPEAT * usual
     return fresh, _correlation(values, inside, overall, EDGE_CHANNELS)
 
 
@@ -167,10 +183,7 @@ def _compare(
 ) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     distances = _distances(means, values, channels)
     mean = means[_nearest(distances, counts, _ESTABLISHED)]
-    usual, variances = np.float32(0), unrest[:channels].ravel()
-    for i in range(len(variances)):
-        usual += variances[i]
-    floor = np.float32(_UNREST_FLOOR * usual / len(variances) + 1e-5)
+    floor = np.float32(_UNREST_FLOOR * _total(unrest, channels) / (channels * len(inside)) + 1e-5)
     surprise, share = np.zeros(len(inside), np.float32), np.float32(1 / channels)
     for channel in range(channels):
         for cell in range(len(inside)):
@@ -220,11 +233,13 @@ def _learn(
     rate: float,
 ) -> None:
     mean, step = means[_nearest(distances, counts, _ESTABLISHED)], np.float32(rate)
+    # The first images miss their modes by far, and would make later ones look calmer than they are.
+    quick_step = np.float32(min(3 * rate, 1))
     for channel in range(channels):
         for cell in range(len(inside)):
             miss = values[channel, cell] - mean[channel, cell]
-            unrest[channel, cell] += step * inside[cell] * (miss * miss - unrest[channel, cell])
-    _blend(overall, values, channels, rate)
+            unrest[channel, cell] += quick_step * inside[cell] * (miss * miss - unrest[channel, cell])
+            overall[channel, cell] += step * (inside[cell] * values[channel, cell] - overall[channel, cell])
     for mode in range(MODES):
         counts[mode] *= pace[1]
     _place(means, counts, gaps, values, distances, channels, pace[0])

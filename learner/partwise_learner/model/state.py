@@ -26,6 +26,7 @@ from .settings import Settings
 from .start import Resonance, Start
 
 _REPEAT_WEIGHT = 0.05
+_LONGEST_PAUSE = 30  # repeats; what stays in view for longer is the new scene
 _GOLDEN = complex(0.7548776662466927, 0.5698402909980532)  # steps that fill the unit square evenly
 
 
@@ -39,6 +40,7 @@ class Clock(msgspec.Struct, forbid_unknown_fields=True):
     age: float = 0.0
     evidence: float = 0.0
     colour: float = 0.0
+    repeats: int = 0
     started: int = 0
     next_id: int = 1
 
@@ -111,8 +113,9 @@ class State:
         self.clock.images += 1
         due = _is_refresh(self.clock.images)
         if not image.blank:
-            fresh, likeness = self.modes.novelty(reading.look)
-            weight = 1.0 if fresh else _REPEAT_WEIGHT
+            fresh, likeness = self.modes.novelty(reading.look, reading.comparison.distances)
+            self.clock.repeats = 0 if fresh else self.clock.repeats + 1
+            weight = _REPEAT_WEIGHT if 0 < self.clock.repeats <= _LONGEST_PAUSE else 1.0
             kept = 0.5 ** (weight / self.settings.half_life) if self.settings.half_life else 1.0
             self.clock.evidence = self.clock.evidence * kept + weight
             self.clock.age += weight
@@ -120,8 +123,8 @@ class State:
             rate = weight * max(2 / (self.clock.age + weight), 1 / self.clock.evidence)
             if fresh:
                 self.modes.latest[:] = reading.look.values
-                self.convergence.watch(likeness, self.clock.images)
                 self._calibrate(reading)
+            self.convergence.watch(likeness, fresh, self.clock.images)
             self._learn_appearance(image, reading, (weight, kept), rate)
             self._learn_regions(image, reading, (weight if self.settings.adaptive else 1.0, kept), rate, due)
         if due:

@@ -9,7 +9,7 @@ from ..jit import kernel
 from .borders import Borders
 from .tree import AREA, SUM_GRAY, SUM_X, SUM_XX, SUM_XY, SUM_Y, SUM_YY, RegionTree
 
-MERGES_PER_REGION = 16  # bounds the work on images whose borders are all weak
+MERGES_PER_REGION = 48  # bounds the work on images whose borders are all weak
 _BLUR_WIDTH = 1.5  # pixels
 
 SIZE, X, Y, VAR_X, COV_XY, VAR_Y, CONTRAST, BRIGHTNESS = range(8)
@@ -75,7 +75,7 @@ def _enumerate(
                     if closing < 0 or not joinable[closing] or a < min(b, c):
                         count = _append(members, count, limit, a, b, c)
         first[a + 1] = count
-    return first, members[:count]
+    return first, members[:count].copy()
 
 
 @kernel

@@ -10,7 +10,7 @@ from .sampling import relative_bend, sample, warped
 from .template import Template
 from .voting import SWING, pose_cost, vote
 
-_WORTH_A_VOTE, _WORTH_BENDING = 0.3, 0.08  # shares of the mean block's energy
+_WORTH_MATCHING = 0.08  # of the mean block's energy
 _UPRIGHT = np.complex64(1)
 
 
@@ -22,8 +22,8 @@ class Search:
         self._voting, self._bending, self._leaning = template.filters
         self.ready = bool(self._bending.any())
         self._lean = template.precision @ template.leading.view(np.float32)
-        self._voters = strong_blocks(self._voting, _WORTH_A_VOTE)
-        self._benders = strong_blocks(self._bending, _WORTH_BENDING)
+        self._voters = strong_blocks(self._voting, _WORTH_MATCHING)
+        self._benders = strong_blocks(self._bending, _WORTH_MATCHING)
         self._jacobian = np.ascontiguousarray(grid.jacobian[:, self._benders]).view(np.float32)
         basis = grid.block_basis.take(self._voters, axis=1)
         self._ballot = (basis[1] + 1j * basis[2]), warped(template.leading, basis), template.leading

@@ -13,6 +13,7 @@ _POSE = 4  # the first real terms of a warp: shift, size and tilt
 _TURN_PRECISION = 150.0
 _PRIOR_IMAGES = 30
 _VOTING_SHARPENING = 0.35
+_EAGER = 4  # the mean warp must run ahead of the template that it steers, or the two swing
 _LEAN = 0.7
 
 
@@ -110,7 +111,7 @@ def _learn_warps(
     rate: float,
 ) -> None:
     for term in range(len(warp)):
-        mean_warp[term] += rate * (warp[term] - mean_warp[term])
+        mean_warp[term] += min(_EAGER * rate, max(rate, 0.05)) * (warp[term] - mean_warp[term])
     for i in range(len(bend)):
         for j in range(len(bend)):
             bends[i, j] += rate * (bend[i] * bend[j] - bends[i, j])

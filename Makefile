@@ -1,0 +1,37 @@
+# Every target sets up what it needs in .venv. DATA is the folder of data sets; see docs/quality.md.
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+
+.PHONY: demo test lint quality speed
+
+demo: .venv/.product
+	$(BIN)/partwise demo
+
+# The second run has Numba check every index. It compiles into a cache of its own.
+test: .venv/.test
+	$(BIN)/pytest
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/checked-kernels $(BIN)/pytest tests/learner tests/views/test_kernels.py \
+		tests/views/test_saving.py --ignore tests/learner/test_real_sets.py
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+quality: .venv/.product
+	$(BIN)/python -m benchmarks.quality $(DATA)
+
+speed: .venv/.benchmark
+	$(BIN)/python -m benchmarks.speed $(DATA)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/.test .venv/.benchmark: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@ .venv/.product

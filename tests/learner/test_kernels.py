@@ -1,0 +1,138 @@
+"""The kernels of pose, candidates and consensus, each against a slow and obvious version."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import scenes
+from scipy import ndimage
+
+from partwise_learner import Learner
+from partwise_learner.images import to_frame
+from partwise_learner.model import candidates, consensus, features, modes
+from partwise_learner.model.pose import bending, blocks, edges, grid, sampling
+from partwise_learner.model.settings import resolve
+
+seeds = st.integers(0, 1000)
+
+
+@given(seeds, st.integers(1, 12), st.integers(1, 12), st.integers(1, 3))
+def test_smoothing(seed, rows, columns, reach):
+    values = expected = np.random.default_rng(seed).random((rows, columns, 2), np.float32)
+    for axis in (1, 0):
+        length = values.shape[axis]
+        at, step = np.arange(length), min(reach, length // 2)
+        before, after = np.where(at >= step, at - step, at), np.where(at + step < length, at + step, at)
+        expected = (expected.take(before, axis) + 2 * expected + expected.take(after, axis)) / 4
+    assert edges.smooth(values, (reach, 0, 0)) == pytest.approx(expected, abs=1e-5)
+
+
+@given(seeds, st.integers(4, 15), st.integers(4, 15))
+def test_edge_harmonics(seed, height, width):
+    gray = np.random.default_rng(seed).integers(0, 256, (height, width), np.uint8)
+    padded = np.pad(gray.astype(float), 1, "edge")
+    gradient = padded[1:-1, 2:] - padded[1:-1, :-2] + 1j * (padded[2:, 1:-1] - padded[:-2, 1:-1])
+    harmonics = [abs(gradient) * np.exp(1j * k * np.angle(gradient)) for k in (1, 2, 3)]
+    planes = np.array([abs(gradient), gray, *(part for each in harmonics for part in (each.real, each.imag))])
+    expected = (
+        planes[:, : height // 2 * 2, : width // 2 * 2].reshape(8, height // 2, 2, -1, 2).sum(axis=(2, 4))
+    )
+    assert edges._halved_harmonics(gray)[..., 0] == pytest.approx(expected, abs=0.01)
+
+
+@given(seeds, st.sampled_from([3, 8]))
+def test_sampling_is_bilinear_and_turns_the_harmonics_back(seed, channels):
+    rng = np.random.default_rng(seed)
+    values, (x, y) = rng.random((7, 9, channels), np.float32), rng.uniform(0, 6, (2, 20))
+    places = np.append(2 * (x + 1j * y) - 5, 100).astype(np.complex64)
+    seen, inside = sampling.sample(values, -5 + 0j, 2.0, places, np.complex64(1.2 * np.exp(0.3j)))
+    expected = np.stack(
+        [ndimage.map_coordinates(values[..., c], [y, x], order=1) for c in range(channels)], axis=1
+    )
+    if channels == 8:
+        expected.view(np.complex64)[:] *= np.exp(-0.3j * np.arange(4))
+    assert seen[:-1] == pytest.approx(expected, abs=1e-4)
+    assert list(inside) == [1] * 20 + [0] and not seen[-1].any()
+
+
+@given(seeds)
+def test_a_warp_is_linear_in_its_terms_as_the_jacobian_says(seed):
+    layout = grid.grid_for((60, 150))
+    terms = np.random.default_rng(seed).normal(size=2 * grid.TERMS).astype(np.float32)
+    moved = sampling.warped(terms.view(np.complex64), layout.block_basis)
+    assert moved == pytest.approx(terms @ layout.jacobian * layout.cell, abs=1e-3)
+
+
+@given(seeds)
+def test_block_responses(seed):
+    rng = np.random.default_rng(seed)
+    template, cells = (
+        rng.normal(size=(8, 12, 8)).astype(np.float32),
+        rng.normal(size=(10, 16, 8)).astype(np.float32),
+    )
+    expected = [(template[4:, 4:8] * cells[4 + y : 8 + y, 4 + x : 8 + x]).sum() for y, x in np.ndindex(3, 5)]
+    assert blocks.respond(template, cells, np.array([4])).ravel() == pytest.approx(expected, abs=1e-3)
+    template[:4] *= 0.01
+    assert list(blocks.strong_blocks(template, 0.1)) == [3, 4, 5]
+
+
+@given(seeds, st.integers(1, 40))
+def test_solving(seed, size):
+    rng = np.random.default_rng(seed)
+    root, vector = rng.normal(size=(size, size)), rng.normal(size=size).astype(np.float32)
+    matrix = (root @ root.T + np.eye(size)).astype(np.float32)
+    assert bending._solve(matrix, vector) == pytest.approx(np.linalg.solve(matrix, vector), abs=1e-3)
+
+
+def test_candidates_follow_section_6():
+    learner, (*seen, image) = Learner("paper", features=["x", "y", "contrast"], rho=0.99), scenes(4)
+    learner.learn_many(seen)
+    prepared = learner.prepare(to_frame(image))
+    reading = learner.state.read(prepared)
+    tree, borders, made = prepared.tree, prepared.borders, prepared.hypotheses
+    coarse, fine = learner.nodes(2), learner.nodes(3)
+    bounds, winners = made.first[tree.first], reading.answers[0][2].winners
+    hypotheses = [set(row) for row in made.members[bounds[3] :].tolist()]
+    singles = made.first[tree.first[3] : tree.first[4]] - bounds[3]
+
+    def with_neighbours(regions):
+        return {
+            *regions,
+            *(n for r in regions for n in borders.neighbours[borders.first[r] : borders.first[r + 1]]),
+        }
+
+    matched = {
+        node: with_neighbours(np.flatnonzero(np.isin(tree.parents, made.members[bounds[2] + winner])))
+        for node, winner in enumerate(winners)
+        if winner >= 0
+    }
+    allowed = reading.answers[0][3].allowed
+    for node, guides in enumerate(fine.guides):
+        offers = [regions for above, regions in matched.items() if set(coarse.merged[above]) & set(guides)]
+        by_children = [any(members <= regions for regions in offers) for members in hypotheses]
+        near = set()
+        if not any(guides[0] in coarse.merged[above] for above in matched):
+            centre = (fine.weights[node, :2] + 1 - fine.weights[node, 9:11]) / 2
+            nearest = np.linalg.norm(reading.inputs[3][:2, singles].T - centre, axis=1).argmin()
+            near = with_neighbours([tree.first[3] + nearest])
+        assert list(allowed[node] & candidates.BY_CHILDREN > 0) == by_children
+        assert list(allowed[node] & candidates.BY_CENTROID > 0) == [members <= near for members in hypotheses]
+    assert (allowed & candidates.BY_CHILDREN).any() and (allowed & candidates.BY_CENTROID).any()
+
+
+def test_consensus_counts_one_node_an_owner():
+    middles = np.full((4, 9), 0.6)
+    middles[:, features.X] = 0.30, 0.31, 0.29, 0.7
+    groups = consensus.group(middles, np.zeros(4, int), np.array([0, 1, 1, 0]), resolve(), (100, 100))
+    assert list(groups.leaders) == [0, 0, 0, 3]
+    assert groups.total(np.array([[1], [10], [100], [1000]])).tolist() == [[11], [1000]]
+
+
+def test_modes_keep_their_distances_and_lose_no_count():
+    rng, layout = np.random.default_rng(0), grid.grid_for((32, 32))
+    clusters = modes.Modes.empty(layout)
+    for _ in range(40):
+        clusters.absorb(rng.normal(size=clusters.overall.shape).astype(np.float32), 1.0)
+    flat = clusters.means.reshape(modes.MODES, -1)
+    assert clusters.counts.sum() == 40
+    assert clusters.gaps == pytest.approx(((flat[:, None] - flat) ** 2).sum(axis=2), rel=1e-3)
