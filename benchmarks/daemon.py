@@ -93,7 +93,7 @@ def stream_rows(client: Client, images: list[np.ndarray]) -> list[Row]:
     learner, stream = Learner(), repeated(images, STREAM)
     learner.learn_many(images), client.learn_many(images)
     verbs = {
-        "learn_many": (lambda: learner.learn_many(stream), client.learn_many),
+        "learn_many": (lambda: [learner.learn_one(image).score for image in stream], client.learn_many),
         "match_many": (lambda: learner.match_many(stream), client.match_many),
     }
     rows = []

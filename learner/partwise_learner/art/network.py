@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inlined, kernel
+from ..jit import inlined, kernel, subkernel
 
 _BINS = 32
 _LANES = 8  # floats in a vector register
@@ -48,18 +48,19 @@ def resonate(network: Network, inputs: np.ndarray, allowed: np.ndarray) -> tuple
     norm, key = 0.0, 0
     for feature, share in enumerate(emphasis):
         norm += share
-        key = feature if share >= emphasis[key] else key
+        key = feature if share > emphasis[key] else key
     enough, count = np.float32(rho * norm), inputs.shape[1]
-    # An input far from a box in the weightiest feature cannot resonate with it, so with resets it is skipped.
+    # A box further than the slack from an input neither passes nor outbids one that does, so it is skipped.
     order, table, starts = _binned(inputs, key)
-    reach = (1 - rho) * norm / emphasis[key] + 1e-4 if reset else 1.0
-    threshold = enough if reset else np.float32(-1)
+    slack = (1 - rho) * norm + 1e-5
+    reach = slack / emphasis[key]
     overlaps, chosen = np.empty(table.shape[1], np.float32), np.full(count, -1, np.int32)
     best_choice, best_overlap = np.full(count, -1, np.float32), np.zeros(count, np.float32)
     for node in range(len(weights)):
         low = starts[_bin(weights[node, key] - reach)]
         high = starts[_bin(1 - weights[node, len(emphasis) + key] + reach) + 1]
-        scale = np.float32(1 / (alpha + _overlaps(weights, node, emphasis, table, low, high, overlaps)))
+        size = _overlaps(weights, node, emphasis, table, low, high, overlaps)
+        scale, threshold = np.float32(1 / (alpha + size)), enough if reset else np.float32(size - slack)
         for place in range(np.uint64(low), np.uint64(high)):
             if overlaps[place] >= threshold:
                 i = order[place]
@@ -79,12 +80,12 @@ def resonate(network: Network, inputs: np.ndarray, allowed: np.ndarray) -> tuple
     return winners, chosen
 
 
-@kernel
+@subkernel
 def _bin(value: float) -> int:
     return int(min(value, 0.999) * _BINS) if value > 0 else 0
 
 
-@kernel
+@subkernel
 def _binned(inputs: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A counting sort by one feature: the order, the inputs in that order with a spare tail, and each bin's start."""
     features, count = inputs.shape

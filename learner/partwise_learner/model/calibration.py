@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..jit import kernel
+
 WINDOW = 500
 CUES = 4
 LIKENESS, CALM, PRESENCE, CLOSENESS = range(CUES)  # each is higher for a more typical image
@@ -51,7 +53,7 @@ class Calibration(NamedTuple):
 
     def judge(self, cues: np.ndarray) -> tuple[float, bool | None]:
         """The score, in spreads from the median image's, and whether it is typical."""
-        score = float(self._scores(cues))
+        score = _scores(cues[None], self.scaling).item()
         return score, bool(score >= self.threshold[1]) if self.threshold[0] else None
 
     def is_flawed(self, cues: np.ndarray) -> bool:
@@ -72,11 +74,18 @@ class Calibration(NamedTuple):
         self.scaling[:] = median, np.maximum((high - low) / 2, _LEAST_SPREAD), weights / weights.sum()
         rank = int((len(cues) + 1) * false_alarm_rate)
         if rank >= 1:
-            scores = np.sort(self._scores(cues))
+            scores = np.sort(_scores(cues, self.scaling))
             spread = scores[len(scores) // 2] - scores[len(scores) // 6]
             self.threshold[:] = 1, scores[rank - 1] - (_MARGIN + _FEW / len(scores)) * spread
 
-    def _scores(self, cues: np.ndarray) -> np.ndarray:
-        spreads = (cues - self.scaling[_MEDIAN]) / self.scaling[_SPREAD]
-        glaring = np.minimum(spreads[..., CALM] + _GLARING, 0)
-        return spreads @ self.scaling[_WEIGHT] + (1 - self.scaling[_WEIGHT, CALM]) * glaring
+
+@kernel
+def _scores(cues: np.ndarray, scaling: np.ndarray) -> np.ndarray:
+    scores = np.zeros(len(cues))
+    for row in range(len(cues)):
+        for cue in range(CUES):
+            spreads = (cues[row, cue] - scaling[_MEDIAN, cue]) / scaling[_SPREAD, cue]
+            scores[row] += scaling[_WEIGHT, cue] * spreads
+            if cue == CALM:
+                scores[row] += (1 - scaling[_WEIGHT, cue]) * min(spreads + _GLARING, 0.0)
+    return scores

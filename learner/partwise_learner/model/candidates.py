@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, subkernel
 from .features import X, Y
 
 BY_CHILDREN, BY_CENTROID, BY_DEFAULT = 1, 2, 4  # bits that say why a pair is a candidate
@@ -15,12 +15,12 @@ Layout = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.nd
 @kernel
 def by_children(
     layout: Layout, scale: int, strict: bool, winners: np.ndarray, merged: np.ndarray, guides: np.ndarray
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """Offer each node the children of the regions that its guides matched, and those children's neighbours.
 
     `winners` and `merged` are the coarser network's; a node of merged regions vouches for each of them.
     A merged hypothesis is offered if all its regions are or, unless `strict`, any.
-    Returns (nodes, hypotheses), BY_CHILDREN where offered.
+    Returns (nodes, hypotheses), BY_CHILDREN where offered; and which nodes' parents found no match.
     """
     first, parents, starts, neighbours, anchored, members = layout
     low, high, coarse = first[scale], first[scale + 1], first[scale - 1]
@@ -30,24 +30,37 @@ def by_children(
         for entry in range(starts[region], starts[region + 1]):
             near[parents[region] - coarse, neighbours[entry] - low] = 1
     rows = members[anchored[low] : anchored[high]]
-    vouched = np.zeros((len(winners), len(rows)), np.uint8)
+    # Only matched nodes get a row, which keeps the table in the cache.
+    slots, used = np.full(len(winners), -1, np.int32), 0
+    vouched = np.empty((len(winners), len(rows)), np.uint8)
     inside, offered = np.empty(high - low, np.uint8), np.empty(len(rows), np.uint8)
     for node in range(len(winners)):
         if winners[node] >= 0:
-            matched = members[anchored[coarse] + winners[node]]
-            a, b, c = near[matched[0] - coarse], near[matched[1] - coarse], near[matched[2] - coarse]
+            matched = anchored[coarse] + winners[node]
+            a, b, c = members[matched, 0] - coarse, members[matched, 1] - coarse, members[matched, 2] - coarse
             for region in range(len(inside)):
-                inside[region] = a[region] | b[region] | c[region]
+                inside[region] = near[a, region] | near[b, region] | near[c, region]
             for i in range(len(rows)):
                 offered[i] = _offered(inside, rows, i, low, strict)
-            for member in merged[node]:
-                _include(vouched, member, offered)
-    allowed = np.zeros((len(guides), len(rows)), np.uint8)
+            for place in range(3):
+                member = merged[node, place]
+                if slots[member] < 0:
+                    slots[member] = used
+                    used += 1
+                    for i in range(len(rows)):
+                        vouched[slots[member], i] = 0
+                slot = slots[member]
+                for i in range(len(rows)):
+                    vouched[slot, i] |= offered[i]
+    allowed, orphans = np.zeros((len(guides), len(rows)), np.uint8), np.ones(len(guides), np.bool_)
     for node in range(len(guides)):
-        for guide in guides[node]:
-            if guide >= 0:
-                _include(allowed, node, vouched[guide])
-    return allowed
+        for place in range(guides.shape[1]):
+            slot = slots[guides[node, place]] if guides[node, place] >= 0 else -1
+            if slot >= 0:
+                orphans[node] &= place > 0
+                for i in range(len(rows)):
+                    allowed[node, i] |= vouched[slot, i]
+    return allowed, orphans
 
 
 @kernel
@@ -84,32 +97,13 @@ def add_by_centroid(
                             allowed[node, i - anchored[low]] |= BY_CENTROID
 
 
-@kernel
-def find_orphans(winners: np.ndarray, merged: np.ndarray, guides: np.ndarray) -> np.ndarray:
-    """Which nodes are not children of a matched node."""
-    matched = np.zeros(len(winners), np.bool_)
-    for node in range(len(winners)):
-        for member in merged[node]:
-            matched[member] |= winners[node] >= 0
-    orphans = np.empty(len(guides), np.bool_)
-    for node in range(len(guides)):
-        orphans[node] = guides[node, 0] < 0 or not matched[guides[node, 0]]
-    return orphans
-
-
-@kernel
+@subkernel
 def _offered(inside: np.ndarray, rows: np.ndarray, i: int, low: int, strict: bool) -> int:
     a, b, c = np.uint32(rows[i, 0] - low), np.uint32(rows[i, 1] - low), np.uint32(rows[i, 2] - low)
     return inside[a] & inside[b] & inside[c] if strict else inside[a] | inside[b] | inside[c]
 
 
-@kernel
-def _include(table: np.ndarray, row: int, offered: np.ndarray) -> None:
-    for i in range(len(offered)):
-        table[row, i] |= offered[i]
-
-
-@kernel
+@subkernel
 def _nearest(xs: np.ndarray, ys: np.ndarray, x: np.float32, y: np.float32) -> int:
     """Distance and index share a word, so that the search is one vectorised minimum."""
     best = np.uint32(2**32 - 1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..images.frame import Shape
-from ..jit import kernel
+from ..jit import inlined, kernel, subkernel
 from ..regions import hypotheses
 from .settings import FEATURES, Settings
 
@@ -49,16 +49,23 @@ def measure(
     corner: complex,
     shape: tuple[int, int],
     warp: np.ndarray,
-    bent: np.ndarray,
+    warped: np.ndarray,
     cell: float,
 ) -> np.ndarray:
     """The (features, hypotheses) of `looks`, whose pixel (0, 0) is at `corner` from the frame's centre.
 
-    `bent` is how far the warp's bend moves each of the grid's cells, in the model's pixels.
+    `warped` is where the warp puts each of the grid's (rows, columns) cells.
     """
     height, width = shape
     unturn = 1 / complex(warp[1])
     cos, sin = unturn.real, unturn.imag
+    rows, columns = warped.shape
+    bent = np.empty((rows, columns), np.complex64)
+    for y in range(rows):
+        for x in range(columns):
+            bent[y, x] = (warped[y, x] - warp[0]) * unturn - complex(
+                x - (columns - 1) / 2, y - (rows - 1) / 2
+            ) * cell
     out = np.empty((len(FEATURES), len(looks)), np.float32)
     for i in range(len(looks)):
         rigid = (complex(looks[i, hypotheses.X], looks[i, hypotheses.Y]) + corner - warp[0]) * unturn
@@ -83,15 +90,16 @@ def measure(
     return out
 
 
-@kernel
+@inlined
 def _bend_at(bent: np.ndarray, place: complex, cell: float) -> complex:
     rows, columns = bent.shape
     x, y = place.real / cell + (columns - 1) / 2, place.imag / cell + (rows - 1) / 2
     x, y = (min(x, columns - 1.001) if x > 0 else 0.0), (min(y, rows - 1.001) if y > 0 else 0.0)
     column, row = np.uint32(x), np.uint32(y)
     x, y = x - column, y - row
-    upper = bent[row, column] * (1 - x) + bent[row, column + 1] * x
-    return upper * (1 - y) + (bent[row + 1, column] * (1 - x) + bent[row + 1, column + 1] * x) * y
+    a, b, c, d = bent[row, column], bent[row, column + 1], bent[row + 1, column], bent[row + 1, column + 1]
+    real = (a.real + (b.real - a.real) * x) * (1 - y) + (c.real + (d.real - c.real) * x) * y
+    return complex(real, (a.imag + (b.imag - a.imag) * x) * (1 - y) + (c.imag + (d.imag - c.imag) * x) * y)
 
 
 @kernel
@@ -110,12 +118,12 @@ def scatter(inputs: np.ndarray, shift: complex, stretch: float) -> np.ndarray:
     return moved
 
 
-@kernel
+@subkernel
 def _half_extent(spread: float) -> float:
     return 0.75 * np.exp2(np.float32(OCTAVES * (spread - 1)))
 
 
-@kernel
+@subkernel
 def _wrapped(place: float, margin: float, step: float) -> float:
     margin = min(margin, 0.49)
     share = (place - margin) / (1 - 2 * margin) + step

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, subkernel
 from .pose.edges import EDGE_CHANNELS, TONE_CHANNELS, smooth
 from .pose.grid import Grid
 
@@ -108,7 +108,7 @@ def _join(edges: np.ndarray, tones: np.ndarray, inside: np.ndarray, overall: np.
     return values
 
 
-@kernel
+@subkernel
 def _distance(first: np.ndarray, second: np.ndarray, channels: int) -> float:
     a, b, total = first.ravel(), second.ravel(), np.float32(0)
     for i in range(channels * first.shape[1]):
@@ -116,7 +116,7 @@ def _distance(first: np.ndarray, second: np.ndarray, channels: int) -> float:
     return float(total)
 
 
-@kernel
+@subkernel
 def _total(values: np.ndarray, channels: int) -> float:
     flat, total = values.reshape(values.size), np.float32(0)
     for i in range(channels * values.shape[1]):
@@ -132,7 +132,7 @@ def _distances(means: np.ndarray, values: np.ndarray, channels: int) -> np.ndarr
     return distances
 
 
-@kernel
+@subkernel
 def _correlation(values: np.ndarray, inside: np.ndarray, mean: np.ndarray, channels: int) -> float:
     """What lies outside the image counts as absent."""
     product = a_squared = b_squared = np.float32(0)
@@ -143,7 +143,7 @@ def _correlation(values: np.ndarray, inside: np.ndarray, mean: np.ndarray, chann
     return product / np.sqrt(float(a_squared) * b_squared + 1e-9)
 
 
-@kernel
+@subkernel
 def _nearest(distances: np.ndarray, counts: np.ndarray, least: float) -> int:
     """The nearest mode with this count; failing that, the largest."""
     best = 0
@@ -274,13 +274,13 @@ def _place(
     _measure_gaps(means, gaps, mode, channels)
 
 
-@kernel
+@subkernel
 def _measure_gaps(means: np.ndarray, gaps: np.ndarray, mode: int, channels: int) -> None:
     for other, distance in enumerate(_distances(means, means[mode], channels)):
         gaps[mode, other] = gaps[other, mode] = distance
 
 
-@kernel
+@subkernel
 def _blend(mean: np.ndarray, values: np.ndarray, channels: int, rate: float) -> None:
     target, source, step = mean.ravel(), values.ravel(), np.float32(rate)
     for i in range(channels * mean.shape[1]):

@@ -80,23 +80,28 @@ def tally(
     weights: np.ndarray,
     inputs: np.ndarray,
     winners: np.ndarray,
-    chance_winners: np.ndarray,
     allowed: np.ndarray,
     shape: tuple[int, int],
     pace: tuple[float, float],
-) -> None:
-    """Count one image. `pace` is its weight, and the share of the past that is kept."""
+    beta: float,
+    eager: bool,
+) -> np.ndarray:
+    """Count one image, and give each node's β. `pace` is the image's weight, and the share of the past kept.
+
+    An eager young node averages its matches, which frees it from its first region.
+    """
     weight, kept = pace
     features, side = len(inputs), np.sqrt(shape[0] * shape[1])
+    betas = np.zeros(len(counts))
     for node in range(len(counts)):
         for column in range(FADING):
             counts[node, column] *= kept
         counts[node, TRIALS] += weight
-        counts[node, CHANCE_WINS] += weight * (chance_winners[node] >= 0)
         winner = winners[node]
         if winner < 0:
             continue
         counts[node, WINS] += weight
+        betas[node] = weight * (max(beta, 1 / (counts[node, WINS] + 1)) if eager else beta)
         counts[node, TOTAL_WINS] += 1
         counts[node, CHILD_WINS] += allowed[node, winner] & BY_CHILDREN != 0
         counts[node, CENTROID_WINS] += allowed[node, winner] == BY_CENTROID
@@ -108,12 +113,4 @@ def tally(
             counts[node, MISFIT] += (
                 weight * ((inputs[spread, winner] - usual_spread) * OCTAVES * 0.69 * pixels) ** 2
             )
-
-
-@kernel
-def learning_rates(counts: np.ndarray, beta: float, eager: bool, weight: float) -> np.ndarray:
-    """β for each node. An eager young node averages its matches, which frees it from its first region."""
-    rates = np.empty(len(counts))
-    for node in range(len(counts)):
-        rates[node] = weight * (max(beta, 1 / (counts[node, WINS] + 1)) if eager else beta)
-    return rates
+    return betas

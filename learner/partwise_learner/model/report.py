@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, subkernel
 from ..regions.hypotheses import COV_XY, VAR_X, VAR_Y, X, Y
 from .explain import explain
 from .graph import ellipses
@@ -102,7 +102,7 @@ def _locate(
     return table
 
 
-@kernel
+@subkernel
 def _turned(xx: float, xy: float, yy: float, turn: complex) -> tuple[float, float, float]:
     size, stretch = (xx + yy) / 2 * abs(turn) ** 2, complex((xx - yy) / 2, xy) * turn * turn
     return size + stretch.real, stretch.imag, size - stretch.real

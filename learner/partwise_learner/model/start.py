@@ -7,7 +7,7 @@ import numpy as np
 from .. import art
 from ..images.frame import Shape
 from . import candidates, features, upkeep
-from .nodes import Nodes, learning_rates, tally
+from .nodes import CHANCE_WINS, Nodes, tally
 from .settings import Settings
 
 _SHRINK = 1.0
@@ -54,24 +54,26 @@ class Start:
         return answers
 
     def learn(
-        self, inputs: list[np.ndarray], answers: list[Resonance], pace: tuple[float, float], shift: complex
+        self, inputs: list[np.ndarray], answers: list[Resonance], pace: tuple[float, float]
     ) -> list[float]:
         """Count the matches and update the winners. Returns each scale's weight movement."""
-        stretch = (self._shape[1] / self._shape[0]) ** 0.5
         adaptive, movements = self._settings.adaptive, []
         for nodes, network, seen, (winners, _, allowed), beta in zip(
             self.nodes, self.networks, inputs, answers, self._settings.beta, strict=True
         ):
-            if adaptive:
-                by_chance = art.resonate(
-                    network, features.scatter(seen, shift, stretch), _everything(allowed.shape)
-                )[0]
-            else:
-                by_chance = np.full_like(winners, -1)
-            tally(nodes.counts, nodes.weights, seen, winners, by_chance, allowed, self._shape, pace)
-            betas = learning_rates(nodes.counts, beta, adaptive, pace[0])
+            betas = tally(
+                nodes.counts, nodes.weights, seen, winners, allowed, self._shape, pace, beta, adaptive
+            )
             movements.append(art.learn(network, seen, winners, betas, _SHRINK * adaptive))
         return movements
+
+    def try_chance(self, inputs: list[np.ndarray], shift: complex, weight: float) -> None:
+        """Count which nodes the image would match if its regions lay elsewhere."""
+        stretch = (self._shape[1] / self._shape[0]) ** 0.5
+        for nodes, network, seen in zip(self.nodes, self.networks, inputs, strict=True):
+            everything = _everything((len(nodes.ids), seen.shape[1]))
+            winners = art.resonate(network, features.scatter(seen, shift, stretch), everything)[0]
+            nodes.counts[:, CHANCE_WINS] += weight * (winners >= 0)
 
     def renew(
         self, inputs: list[np.ndarray], answers: list[Resonance], next_id: int, rng: np.random.Generator
@@ -98,16 +100,11 @@ class Start:
         if self._strategy == candidates.BY_CENTROID:
             allowed, orphans = np.zeros(size, np.uint8), np.ones(size[0], np.bool_)
         else:
-            allowed, orphans = (
-                candidates.by_children(layout, scale, strict, *coarser),
-                candidates.find_orphans(*coarser),
-            )
+            allowed, orphans = candidates.by_children(layout, scale, strict, *coarser)
         if self._strategy & candidates.BY_CENTROID:
             candidates.add_by_centroid(allowed, layout, scale, strict, inputs, nodes.weights, orphans)
         return allowed
 
 
 def _everything(size: tuple[int, ...]) -> np.ndarray:
-    allowed = np.empty(size, np.uint8)
-    allowed.fill(candidates.BY_DEFAULT)
-    return allowed
+    return np.full(size, candidates.BY_DEFAULT, np.uint8)

@@ -18,7 +18,7 @@ from .modes import Comparison, Look, Modes
 from .nodes import Nodes
 from .pictures import Pictures, places_in_image
 from .pose.grid import grid_for, identity
-from .pose.sampling import relative_bend, sample, warped
+from .pose.sampling import sample, warped
 from .pose.search import Search
 from .pose.template import Template
 from .prepared import Prepared
@@ -27,6 +27,9 @@ from .start import Resonance, Start
 
 _REPEAT_WEIGHT = 0.05
 _LONGEST_PAUSE = 30  # repeats; what stays in view for longer is the new scene
+# Past a model's youth, some of its means need only a sample. Odd strides suit two cameras taking turns.
+_YOUNG, _MATURE = 50, 300
+_CHANCE_STRIDE, _TEMPLATE_STRIDE, _PICTURE_STRIDE = 3, 3, 7
 _GOLDEN = complex(0.7548776662466927, 0.5698402909980532)  # steps that fill the unit square evenly
 
 
@@ -92,16 +95,17 @@ class State:
             warp, certainty = self.search.align(image.edges)
         else:
             warp, certainty = identity(), self.template.certainty
-        bent = warped(relative_bend(warp).view(np.complex64), grid.basis).reshape(grid.places.shape)
+        places = warped(warp, grid.inner_basis)
         bounds = image.hypotheses.first.take(image.tree.first)
-        every = features.measure(image.hypotheses.looks, image.corner, self.shape, warp, bent, grid.cell)
+        every = features.measure(
+            image.hypotheses.looks, image.corner, self.shape, warp, places.reshape(grid.cells), grid.cell
+        )
         inputs = [every[:, low:high].copy() for low, high in pairwise(bounds.tolist())]
         layout = image.layout
         answers = [start.match(layout, inputs) for start in self.starts[: max(self.clock.started, 1)]]
         by_node = np.concatenate([answer.winners for scales in answers for answer in scales])
         sizes = np.array([len(answer.winners) for scales in answers for answer in scales])
         winners, presence = _gather(by_node, sizes, bounds, self.catalogue.twins, self.parts.salience)
-        places = warped(warp, grid.inner_basis)
         edges, inside = sample(*image.edges, places, warp[1])
         look = self.modes.look(edges, sample(*image.tones, places, warp[1])[0], inside)
         colour = self.uses_colour and image.frame.pixels.ndim == 3
@@ -169,6 +173,11 @@ class State:
         self.search = Search(self.template, self.grid)
         self.graph = Graph.of(self.parts, self.settings, self.shape)
 
+    def _turn(self, stride: int) -> int:
+        """For work done on one image in `stride`: how many images this one stands for, or 0 if it is skipped."""
+        stride = stride if self.clock.age > _YOUNG else 1
+        return stride * (self.clock.images % stride == 0)
+
     def _compare(self, look: Look, colour: bool, presence: float) -> tuple[Comparison, np.ndarray]:
         comparison = self.modes.compare(look, modes.COLOUR if colour else modes.GRAY, self.grid)
         calm = -math.log(comparison.surprise.max() + 0.1)
@@ -186,13 +195,14 @@ class State:
     ) -> None:
         colour = self.settings.colour and image.frame.pixels.ndim == 3
         self.clock.colour = self.clock.colour * pace[1] + pace[0] * colour
-        self.template.learn(image.edges, self.grid, reading.warp, reading.certainty, rate)
+        if stride := self._turn(_TEMPLATE_STRIDE if self.clock.age > _MATURE else 1):
+            self.template.learn(
+                image.edges, self.grid, reading.warp, reading.certainty, min(rate * stride, 1)
+            )
         self.modes.learn(
             reading.look, reading.comparison.distances, modes.COLOUR if colour else modes.GRAY, pace, rate
         )
-        # Pictures are for people, and every fifth image is plenty for them.
-        stride = 5 if self.settings.adaptive and self.clock.images > 50 else 1
-        if self.clock.images % stride == 0:
+        if stride := self._turn(_PICTURE_STRIDE if self.settings.adaptive else 1):
             members = np.where(reading.winners[:, None] < 0, -1, image.hypotheses.members[reading.winners])
             places = places_in_image(reading.warp, self.shape, image.corner)
             self.pictures.learn((image.gray, image.tree), places, members, min(rate * stride, 1))
@@ -201,12 +211,15 @@ class State:
         self, image: Prepared, reading: Reading, pace: tuple[float, float], rate: float, due: bool
     ) -> None:
         settings, clock = self.settings, self.clock
-        step = (clock.images + settings.seed % 1009 * 1013) * _GOLDEN
-        shift = complex(0.1 + 0.8 * (step.real % 1), 0.1 + 0.8 * (step.imag % 1))
         running = list(zip(self.starts[: clock.started], reading.answers, strict=False))
+        if settings.adaptive and (stride := self._turn(_CHANCE_STRIDE)):
+            step = (clock.images // stride + settings.seed % 1009 * 1013) * _GOLDEN
+            shift = complex(0.1 + 0.8 * (step.real % 1), 0.1 + 0.8 * (step.imag % 1))
+            for start, _ in running:
+                start.try_chance(reading.inputs, shift, pace[0] * stride)
         movements = np.zeros(settings.scales)
         for start, answers in running:
-            movements += start.learn(reading.inputs, answers, pace, shift)
+            movements += start.learn(reading.inputs, answers, pace)
         note_found(self.catalogue.record, reading.winners, pace)
         found = reading.winners[: len(self.parts.ids)] >= 0
         self.convergence.count(found, self.scales, movements / max(len(running), 1), rate)

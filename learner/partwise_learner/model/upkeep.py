@@ -45,7 +45,7 @@ def renew(
     """The nodes worth keeping, then new ones for some (features, n) unmatched hypotheses, bold ones first."""
     unmatched = unmatched[:, abs(unmatched[features.CONTRAST] - 0.5) > features.FAINT]
     boldness = abs(unmatched[features.CONTRAST] - 0.5) * rng.uniform(0.3, 1, unmatched.shape[1])
-    recruits = art.network.code(unmatched[:, np.argsort(-boldness, kind="stable")])
+    recruits = art.network.code(unmatched[:, np.argsort(-boldness, kind="stable")[: settings.max_nodes]])
     hope = hope_of(nodes)
     hopeful = np.argsort(-hope, kind="stable")[: int(settings.max_nodes * (1 - _ROOM_FOR_RECRUITS))]
     hopeful = hopeful[hope[hopeful] > _HOPELESS]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, subkernel
 from .tree import RegionTree
 
 
@@ -52,7 +52,7 @@ def _find_borders(
     return starts, neighbours, lengths, weak, histogram, threshold
 
 
-@kernel
+@subkernel
 def _border_points(gray: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """One word for each pixel edge between two leaves: 12 bits for each leaf, then 8 for the gradient."""
     width = gray.shape[1]
@@ -100,7 +100,7 @@ def knee(histogram: np.ndarray) -> int:
     return best
 
 
-@kernel
+@subkernel
 def _leaf_pairs(points: np.ndarray, leaves: int, threshold: int) -> np.ndarray:
     """Rows of (leaf, leaf, length, weak length)."""
     counts = np.zeros(leaves * leaves, np.uint64)  # length and weak length in one word
@@ -119,7 +119,7 @@ def _leaf_pairs(points: np.ndarray, leaves: int, threshold: int) -> np.ndarray:
     return pairs
 
 
-@kernel
+@subkernel
 def _scale_pairs(pairs: np.ndarray, ancestors: np.ndarray, first: np.ndarray) -> np.ndarray:
     """The leaves' rows summed into rows for the regions of every scale."""
     table = np.zeros((len(ancestors) * len(pairs), 4), np.uint32)
@@ -141,7 +141,7 @@ def _scale_pairs(pairs: np.ndarray, ancestors: np.ndarray, first: np.ndarray) ->
     return table[:count]
 
 
-@kernel
+@subkernel
 def _by_region(table: np.ndarray, regions: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     first = np.zeros(regions + 2, np.int32)
     for pair in range(len(table)):

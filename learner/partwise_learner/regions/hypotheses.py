@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import BadInput
-from ..jit import kernel
+from ..jit import inlined, kernel, subkernel
 from .borders import Borders
 from .tree import AREA, SUM_GRAY, SUM_X, SUM_XX, SUM_XY, SUM_Y, SUM_YY, RegionTree
 
@@ -78,7 +78,7 @@ def _enumerate(
     return first, members[:count].copy()
 
 
-@kernel
+@inlined
 def _append(members: np.ndarray, count: int, limit: int, a: int, b: int, c: int) -> int:
     if count == limit:
         return count
@@ -86,7 +86,7 @@ def _append(members: np.ndarray, count: int, limit: int, a: int, b: int, c: int)
     return count + 1
 
 
-@kernel
+@inlined
 def _entry(starts: np.ndarray, neighbours: np.ndarray, a: int, b: int) -> int:
     for entry in range(starts[a], starts[a + 1]):
         if neighbours[entry] == b:
@@ -108,7 +108,8 @@ def _describe(
     for row in range(len(members)):
         a, b, c = members[row, 0], members[row, 1], members[row, 2]
         area = x = y = xx = xy = yy = inside = rim = step = steps = 0.0
-        for region in members[row, : 1 + (b != a) + (c != a)]:
+        for place in range(1 + (b != a) + (c != a)):
+            region = members[row, place]
             area += moments[region, AREA]
             x += moments[region, SUM_X]
             y += moments[region, SUM_Y]
@@ -117,9 +118,10 @@ def _describe(
             yy += moments[region, SUM_YY]
             inside += level[region] * moments[region, AREA]
         x, y, inside = x / area, y / area, inside / area
-        for region in members[row, : 1 + (b != a) + (c != a)]:
-            for entry in range(starts[region], starts[region + 1]):
-                other = neighbours[entry]
+        for place in range(1 + (b != a) + (c != a)):
+            region = members[row, place]
+            for entry in range(np.uint32(starts[region]), np.uint32(starts[region + 1])):
+                other = np.uint32(neighbours[entry])
                 length = lengths[entry] * ((other != a) & (other != b) & (other != c))
                 step += length * (inside - level[other])
                 steps += length * abs(inside - level[other])
@@ -133,7 +135,7 @@ def _describe(
     return looks
 
 
-@kernel
+@subkernel
 def _levels(moments: np.ndarray, first_leaf: int) -> np.ndarray:
     """Each region's mean gray value, standardised by the image as the finest scale paints it."""
     area = total = squares = 0.0

@@ -5,9 +5,11 @@ Contrast is the squared difference of the two means, in units of the image's var
 smaller region's size so that specks of noise go first. A scale is the state at which a threshold is used up.
 """
 
+from functools import cache
+
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, subkernel
 
 MAX_REGIONS = 400  # at the finest scale; busier images get a higher threshold
 
@@ -23,8 +25,12 @@ def segment(gray: np.ndarray, scales: int) -> tuple[np.ndarray, np.ndarray]:
     Returns the finest scale's (h, w) labels and `ancestors`, (scales, regions): the label, at each scale
     from the coarsest, of each finest region.
     """
-    steps = np.arange(scales) / max(scales - 1, 1)
-    return _segment(gray, _FINEST * (_COARSEST / _FINEST) ** steps)
+    return _segment(gray, _thresholds(scales))
+
+
+@cache
+def _thresholds(scales: int) -> np.ndarray:
+    return np.geomspace(_FINEST, _COARSEST, scales)
 
 
 @kernel
@@ -56,7 +62,7 @@ def _segment(gray: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.n
     return labels.reshape(gray.shape), ancestors
 
 
-@kernel
+@subkernel
 def _link_pixels(gray: np.ndarray) -> np.ndarray:
     """The first round: each pixel points at the most similar of its four neighbours."""
     height, width = gray.shape
@@ -79,13 +85,13 @@ def _link_pixels(gray: np.ndarray) -> np.ndarray:
     return links
 
 
-@kernel
+@subkernel
 def _differences(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = 4 * abs(np.int32(first[i]) - np.int32(second[i]))
 
 
-@kernel
+@subkernel
 def _number_trees(links: np.ndarray) -> tuple[np.ndarray, int]:
     """Number the trees of a forest whose roots point at themselves or at each other. Spoils `links`."""
     numbers = np.empty(len(links), np.uint32)
@@ -110,7 +116,7 @@ def _number_trees(links: np.ndarray) -> tuple[np.ndarray, int]:
     return _look_up(numbers, links), count
 
 
-@kernel
+@subkernel
 def _look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
     values = np.empty(len(keys), np.uint32)
     for i in range(len(keys)):
@@ -118,7 +124,7 @@ def _look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return values
 
 
-@kernel
+@subkernel
 def _pixel_totals(gray: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Each region's size, and its size times its mean in units of the image's deviation."""
     pixels = gray.ravel()
@@ -138,7 +144,7 @@ def _pixel_totals(gray: np.ndarray, labels: np.ndarray, count: int) -> np.ndarra
     return totals
 
 
-@kernel
+@subkernel
 def _pixel_edges(labels: np.ndarray, width: int) -> np.ndarray:
     """The pairs of labels that touch, less those that repeat the pair beside them."""
     edges = np.empty((2 * len(labels) + 1, 2), np.uint32)
@@ -157,7 +163,7 @@ def _pixel_edges(labels: np.ndarray, width: int) -> np.ndarray:
     return edges[:count]
 
 
-@kernel
+@subkernel
 def _round(
     merged: np.ndarray, totals: np.ndarray, edges: np.ndarray, threshold: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -169,7 +175,7 @@ def _round(
     return _look_up(numbers, merged), sums, _contract(edges, numbers, count)
 
 
-@kernel
+@subkernel
 def _link_regions(totals: np.ndarray, edges: np.ndarray, threshold: float) -> np.ndarray:
     """Point each region at its most similar neighbour, or at itself if none is under the threshold."""
     means = np.empty(len(totals), np.float32)
@@ -192,7 +198,7 @@ def _link_regions(totals: np.ndarray, edges: np.ndarray, threshold: float) -> np
     return links
 
 
-@kernel
+@subkernel
 def _contract(edges: np.ndarray, numbers: np.ndarray, count: int) -> np.ndarray:
     """Rename the edges in place, dropping loops and, by a small hash table, most repeats."""
     seen = np.zeros(4096 if count > 128 else 512, np.uint64)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..jit import kernel
+from ..jit import kernel, subkernel
 from .maps import Vector
 
 Rows = NDArray[np.int64]
@@ -49,7 +49,7 @@ def distances_among(vectors: Vector, rows: Rows, length: int) -> Distances:
     return distances
 
 
-@kernel
+@subkernel
 def _squared_distance(first: Vector, second: Vector, length: int) -> float:
     total = np.float32(0)
     for index in range(length):

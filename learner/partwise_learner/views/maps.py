@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..jit import kernel
+from ..jit import kernel, subkernel
 
 Vector = NDArray[np.float32]
 
@@ -90,7 +90,7 @@ def find_window(gray: Vector) -> tuple[float, float, float, float]:
     return x0, y0, _REACH * np.sqrt(spread * spread_x), _REACH * np.sqrt(spread * spread_y)
 
 
-@kernel
+@subkernel
 def _mean_and_spread(weights: Vector) -> tuple[float, float]:
     total = first = second = 0.0
     for index in range(len(weights)):
@@ -110,7 +110,7 @@ def resample(plane: Vector, window: tuple[float, float, float, float], side: int
     return _resample_rows(_resample_rows(plane, y, half_height, side), x, half_width, side)
 
 
-@kernel
+@subkernel
 def _resample_rows(plane: Vector, centre: float, half: float, count: int) -> Vector:
     """Resample down the columns and transpose, so that two calls do both directions."""
     height, width = plane.shape
@@ -160,6 +160,6 @@ def edge_maps(window: Vector, focus: Vector) -> tuple[Vector, Vector]:
     return shape[1:-1, 1:-1].copy(), surface[:LEVELS]
 
 
-@kernel
+@subkernel
 def _split(place: float) -> tuple[int, float]:
     return int(place), place - int(place)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import kernel
+from ...jit import kernel, subkernel
 from .grid import MARGIN
 
 SHARPNESS = 0.5  # turns a block's correlation into a log-likelihood
@@ -46,7 +46,7 @@ def bend(
     return fit, hessian
 
 
-@kernel
+@subkernel
 def _likelihoods(responses: np.ndarray) -> tuple[np.ndarray, float]:
     """Each block's likelihood at each shift, scaled to a peak of 1, and the sum of the peaks' logarithms."""
     values, peaks = responses.reshape(responses.size), 0.0
@@ -66,7 +66,7 @@ def _likelihoods(responses: np.ndarray) -> tuple[np.ndarray, float]:
     return responses, peaks
 
 
-@kernel
+@subkernel
 def _pulls(likelihoods: np.ndarray, moves: np.ndarray, window: float) -> tuple[np.ndarray, np.ndarray, float]:
     """The gradient, the curvature (xx, xy, yy) and the sum of the blocks' windowed log-likelihoods."""
     pulls, stiffness = np.empty(len(moves), np.float32), np.empty((len(likelihoods), 3), np.float32)
@@ -97,7 +97,7 @@ def _pulls(likelihoods: np.ndarray, moves: np.ndarray, window: float) -> tuple[n
     return pulls, stiffness, fit
 
 
-@kernel
+@subkernel
 def _window(weights: np.ndarray, move: float, sharp: float) -> tuple[float, float]:
     """Fill in a Gaussian window, and give its mean and variance, which differ from a whole Gaussian's."""
     centre = min(max(move, -MARGIN - 1.0), MARGIN + 1.0) + MARGIN
@@ -112,7 +112,7 @@ def _window(weights: np.ndarray, move: float, sharp: float) -> tuple[float, floa
     return mean / total, square / total - (mean / total) ** 2 + 0.01
 
 
-@kernel
+@subkernel
 def _hessian(jacobian: np.ndarray, stiffness: np.ndarray, precision: np.ndarray) -> np.ndarray:
     hessian, weighted = precision.copy(), np.empty(jacobian.shape[1], np.float32)
     for i in range(len(jacobian)):
@@ -153,7 +153,7 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return solution
 
 
-@kernel
+@subkernel
 def _times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     product = np.empty(len(matrix), np.float32)
     for i in range(len(matrix)):

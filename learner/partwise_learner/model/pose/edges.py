@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from ...images.frame import FRAME_PIXELS, Frame
-from ...jit import kernel
+from ...jit import kernel, subkernel
 
 EDGE_CHANNELS = 8  # edge strength, spots, and the first three harmonics of the edge's direction
 TONE_CHANNELS = 3  # brightness, red against green, yellow against blue
@@ -81,12 +81,12 @@ def _halved_harmonics(gray: np.ndarray) -> np.ndarray:
     return planes
 
 
-@kernel
+@subkernel
 def _phase(phases: np.ndarray, pitch: int, y: int, x: int) -> np.ndarray:
     return phases[y & 1, x & 1, (y >> 1) * pitch + (x >> 1) :]
 
 
-@kernel
+@subkernel
 def _add_harmonics(
     sums: np.ndarray,
     centre: np.ndarray,
@@ -118,7 +118,7 @@ def _add_harmonics(
             imaginary_sum[i] += imaginary[i]
 
 
-@kernel
+@subkernel
 def _normalise(planes: np.ndarray) -> None:
     """Measure each plane against its surroundings, which takes out exposure and uneven light."""
     strength, spots = planes[0].ravel(), planes[1].ravel()
@@ -138,7 +138,7 @@ def _normalise(planes: np.ndarray) -> None:
             plane[i] *= edge_gain[i] * gain
 
 
-@kernel
+@subkernel
 def _local_gain(plane: np.ndarray) -> np.ndarray:
     gain = smooth(plane, (1, 2, 2)).ravel()
     total = np.float32(0)
@@ -150,7 +150,7 @@ def _local_gain(plane: np.ndarray) -> np.ndarray:
     return gain
 
 
-@kernel
+@subkernel
 def _tones(brightness: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Brightness and chroma in units of the brightness's deviation."""
     rows, columns = brightness.shape[:2]
@@ -177,7 +177,7 @@ def _tones(brightness: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return tones
 
 
-@kernel
+@subkernel
 def _interleave(plane: np.ndarray, values: np.ndarray, channel: int) -> None:
     source, target = plane.ravel(), values.reshape(-1, values.shape[2])
     for i in range(len(source)):
@@ -200,7 +200,7 @@ def smooth(values: np.ndarray, reaches: tuple[int, int, int]) -> np.ndarray:
     return out.reshape(values.shape)
 
 
-@kernel
+@subkernel
 def _blur_lines(source: np.ndarray, out: np.ndarray, length: int, step: int) -> None:
     """One flat pass, which vectorises, then the ends of each line again."""
     quarter = np.float32(0.25)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inlined, kernel
+from ...jit import inlined, kernel, subkernel
 from .edges import EDGE_CHANNELS
 from .grid import SHEAR
 
@@ -73,7 +73,7 @@ def _blend(
         out[row, channel] = upper + c * source[below] + d * source[below + np.uint64(channels)]
 
 
-@kernel
+@subkernel
 def _turn_harmonics(pairs: np.ndarray, turn: np.complex64) -> None:
     twice, thrice = turn * turn, turn * turn * turn
     for i in range(len(pairs)):

@@ -5,12 +5,13 @@ import numpy as np
 from .bending import SHARPNESS, bend
 from .blocks import respond, strong_blocks
 from .edges import EDGE_CHANNELS, Map
-from .grid import Grid, lattice
+from .grid import Grid, identity, lattice
 from .sampling import relative_bend, sample, warped
 from .template import Template
 from .voting import SWING, pose_cost, vote
 
 _WORTH_MATCHING = 0.08  # of the mean block's energy
+_SURE = 0.8  # of the mean image's own fit; an image that fits this well where it lies needs no vote
 _UPRIGHT = np.complex64(1)
 
 
@@ -21,6 +22,7 @@ class Search:
         self._grid, self._precision, self._leading = grid, template.precision, template.leading
         self._voting, self._bending, self._leaning = template.filters
         self.ready = bool(self._bending.any())
+        self._sure = _SURE * SHARPNESS * float((self._bending * template.edges).sum())
         self._lean = template.precision @ template.leading.view(np.float32)
         self._voters = strong_blocks(self._voting, _WORTH_MATCHING)
         self._benders = strong_blocks(self._bending, _WORTH_MATCHING)
@@ -35,6 +37,9 @@ class Search:
     def align(self, image: Map) -> tuple[np.ndarray, np.ndarray]:
         """The best warp, and the precision with which the image fixes it."""
         grid, cells = self._grid, self._voting.size // EDGE_CHANNELS
+        near = identity()
+        if self._bend(near, image, 1.0)[0] > self._sure:
+            return near, self._bend(near, image, 0.75)[1]
         wide = sample(*image, self._wide.ravel(), _UPRIGHT)[0].reshape(*self._wide.shape, EDGE_CHANNELS)
         rivals = vote(respond(self._voting, wide, self._voters), *self._ballot, grid.cell, cells)
         best, best_fit = rivals[0], -np.inf

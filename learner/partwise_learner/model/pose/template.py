@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...jit import kernel
+from ...jit import kernel, subkernel
 from .edges import EDGE_CHANNELS, Map, smooth
 from .grid import TERMS, Grid, identity
 from .sampling import relative_bend, sample, warped
@@ -164,7 +164,7 @@ def _make_filters(
     _sharpen(filters[2].ravel(), slope.ravel(), blurred_slope.ravel(), trust.ravel(), 1.0, _LEAN * gain)
 
 
-@kernel
+@subkernel
 def _sharpen(
     out: np.ndarray, values: np.ndarray, blurred: np.ndarray, trust: np.ndarray, amount: float, gain: float
 ) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import kernel
+from ...jit import kernel, subkernel
 
 SWING = 3  # how many cells a block may be carried by size, tilt and bend
 
@@ -49,7 +49,7 @@ def vote(
     return rivals
 
 
-@kernel
+@subkernel
 def _tally(
     responses: np.ndarray, places: np.ndarray, bends: np.ndarray, cell: float, cells: int
 ) -> tuple[np.ndarray, np.ndarray]:
