@@ -1,6 +1,5 @@
 """The daemon beside the library, in one run: python -m benchmarks.daemon DATA."""
 
-import argparse
 import contextlib
 import itertools
 import multiprocessing
@@ -9,28 +8,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from multiprocessing.synchronize import Event
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import platformdirs
-from PIL import Image
 
+from benchmarks.timing import Row, faces, print_rows, repeated, seconds
 from partwise_clients import Client
-from partwise_clients.cli.terminal import console, table
 
 PARTWISE = [sys.executable, "-m", "partwise_clients"]
 STREAM = 2000
 ROUNDS = 3
-
-
-class Row(NamedTuple):
-    path: str
-    measured: str
-    required: str = ""
-    goal: str = ""
 
 
 class Served(NamedTuple):
@@ -63,23 +54,6 @@ def serving(state: Path) -> Iterator[Served]:
 def state_folder() -> tempfile.TemporaryDirectory[str]:
     """Not in /tmp, which is often memory, where a commit costs nothing."""
     return tempfile.TemporaryDirectory(dir=platformdirs.user_cache_path("partwise", ensure_exists=True))
-
-
-def faces(data: Path) -> list[np.ndarray]:
-    images = [np.asarray(Image.open(path)) for path in sorted((data / "orl").glob("*/*.pgm"))]
-    if not images:
-        raise SystemExit(f"no faces in {data / 'orl'}")
-    return [images[index] for index in np.random.default_rng(0).permutation(len(images))]
-
-
-def seconds(action: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - started
-
-
-def repeated(images: list[np.ndarray], count: int) -> list[np.ndarray]:
-    return list(itertools.islice(itertools.cycle(images), count))
 
 
 def percentiles(times: list[float]) -> str:
@@ -180,11 +154,5 @@ def measure(data: Path) -> list[Row]:
     return rows
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds orl/")
-    console().print(table(Row._fields, measure(parser.parse_args().data), left=Row._fields))
-
-
 if __name__ == "__main__":
-    main()
+    print_rows(__doc__, measure)

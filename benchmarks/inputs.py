@@ -1,6 +1,5 @@
 """How fast images get in: python -m benchmarks.inputs DATA."""
 
-import argparse
 import io
 import itertools
 import os
@@ -16,16 +15,15 @@ import imagezmq
 import numpy as np
 from PIL import Image
 
+from benchmarks.daemon import PARTWISE, serving, state_folder
+from benchmarks.timing import Row, faces, print_rows, repeated, seconds
 from partwise_clients import Client
-from partwise_clients.cli.terminal import console, table
 from partwise_clients.feeding import feed
 from partwise_clients.sources import Source
 from partwise_daemon.imagezmq_door import ImagezmqDoor
 from partwise_daemon.server import Daemon
 from partwise_learner import Learner
 from partwise_learner.images import Cropping, to_frame
-
-from .daemon import PARTWISE, Row, faces, repeated, seconds, serving, state_folder
 
 SIZES = {
     "64×64": (64, 64),
@@ -158,11 +156,5 @@ def measure(data: Path) -> list[Row]:
     return rows + size_rows(data) + video_rows(data)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds orl/, bottles/ and video/")
-    console().print(table(Row._fields, measure(parser.parse_args().data), left=Row._fields))
-
-
 if __name__ == "__main__":
-    main()
+    print_rows(__doc__, measure)

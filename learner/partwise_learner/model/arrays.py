@@ -11,6 +11,7 @@ from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE, Shape
 from ..storage import record_to_array, take_array, take_record
 from .catalogue import MAPPED, MAX_PARTS, Catalogue
 from .nodes import Nodes
+from .pose.search import Search
 from .settings import Settings
 from .state import Clock, State
 
@@ -58,6 +59,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> tuple[Settings, State | Non
         start.replace(_take_networks(arrays, number, state))
     catalogue = _take_catalogue(arrays, state)
     state.pictures = _take_table(arrays, "pictures", state.pictures, len(catalogue.ids))
+    state.search = Search(state.template, state.grid)
     state.publish(catalogue)
     return settings, state, header.frozen
 

@@ -30,6 +30,7 @@ _LONGEST_PAUSE = 30  # repeats; what stays in view for longer is the new scene
 # Past a model's youth, some of its means need only a sample. Odd strides suit two cameras taking turns.
 _YOUNG, _MATURE = 50, 300
 _CHANCE_STRIDE, _TEMPLATE_STRIDE, _PICTURE_STRIDE = 3, 3, 7
+_STAGGER = 10  # images between the two halves of a refresh, so that no one image waits for both
 _GOLDEN = complex(0.7548776662466927, 0.5698402909980532)  # steps that fill the unit square evenly
 
 
@@ -78,6 +79,7 @@ class State:
         self.convergence = Convergence.empty(settings.scales)
         self.pictures = Pictures.empty(shape)
         self.prototypes = np.zeros((settings.starts, self.modes.overall[0].size), np.float32)
+        self.search = Search(self.template, self.grid)
         self.publish(Catalogue.empty())
 
     @property
@@ -132,7 +134,9 @@ class State:
             self._learn_appearance(image, reading, (weight, kept), rate)
             self._learn_regions(image, reading, (weight if self.settings.adaptive else 1.0, kept), rate, due)
         if due:
-            self.refresh()
+            self._refresh_parts()
+        if _is_refresh(self.clock.images - _STAGGER * (self.clock.images > 400)):
+            self._refresh_appearance()
 
     def adopt(self, image: Prepared, reading: Reading) -> bool:
         """Make an image the prototype of the next start, if it has regions and differs from the others."""
@@ -152,7 +156,11 @@ class State:
         return True
 
     def refresh(self) -> None:
-        """Redo what is too slow for every image: the ranking, the calibration and the verdict on convergence."""
+        """Redo all that is too slow for every image."""
+        self._refresh_parts()
+        self._refresh_appearance()
+
+    def _refresh_parts(self) -> None:
         settings, images = self.settings, self.clock.images
         self.convergence.measure_levels()
         coherence = self.convergence.coherence
@@ -160,17 +168,19 @@ class State:
         self.pictures = self.pictures.relisted(
             self.catalogue.ids, catalogue.ids, min(settings.half_life or 10**4, 10**4)
         )
-        self.template.refresh(self.grid, self.clock.evidence)
         self.publish(catalogue)
-        self.in_gray.refresh(settings.false_alarm_rate)
-        self.in_colour.refresh(settings.false_alarm_rate)
         self.convergence.refresh(self.parts, images)
+
+    def _refresh_appearance(self) -> None:
+        self.template.refresh(self.grid, self.clock.evidence)
+        self.search = Search(self.template, self.grid)
+        self.in_gray.refresh(self.settings.false_alarm_rate)
+        self.in_colour.refresh(self.settings.false_alarm_rate)
 
     def publish(self, catalogue: Catalogue) -> None:
         """Take a catalogue, and work out what every match needs of it."""
         self.catalogue, self.parts = catalogue, catalogue.parts()
         self.scales = catalogue.networks % self.settings.scales
-        self.search = Search(self.template, self.grid)
         self.graph = Graph.of(self.parts, self.settings, self.shape)
 
     def _turn(self, stride: int) -> int:

@@ -1,0 +1,45 @@
+"""What the speed benchmarks share: a clock, a stream of faces, and the table that they print."""
+
+import argparse
+import itertools
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import measures
+
+
+class Row(NamedTuple):
+    path: str
+    measured: str
+    required: str = ""
+    goal: str = ""
+
+
+def seconds(action: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - started
+
+
+def faces(data: Path) -> list[np.ndarray]:
+    if not (images := measures.orl(data)):
+        raise SystemExit(f"no faces in {data / 'orl'}")
+    return measures.shuffled(images)
+
+
+def repeated(images: list[np.ndarray], count: int) -> list[np.ndarray]:
+    return list(itertools.islice(itertools.cycle(images), count))
+
+
+def print_rows(description: str, measure: Callable[[Path], Iterable[Row]]) -> None:
+    """Be a benchmark's command: take the data folder, and print a Markdown table."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder of data sets; see docs/quality.md")
+    data = parser.parse_args().data
+    print("| Path | Measured | Required | Goal |\n|---|---|---|---|")
+    for row in measure(data):
+        print("|", " | ".join(row), "|", flush=True)
