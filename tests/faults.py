@@ -3,7 +3,7 @@
 import os
 import signal
 
-from partwise_daemon import hosted
+from partwise_daemon import hosted, ledger
 from partwise_learner.model.state import State
 
 POISON = "poison.png"
@@ -30,3 +30,7 @@ def raise_on_poison():
 
 def checkpoint_often():
     hosted.CHECKPOINT_IMAGES = 60
+
+
+def remember_three_feeds():
+    ledger.MAX_FEEDS = 3

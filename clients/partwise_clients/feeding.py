@@ -42,6 +42,10 @@ CREATE TABLE IF NOT EXISTS places (image BLOB, feed BLOB, place INTEGER, UNIQUE 
 
 def feed(client: Client, source: Source, *, again: bool = False) -> Iterator[Outcome]:
     """Learn what the model has not had from this source, or with `again` all of it. Yields for each image."""
+    if not source.stored:
+        # A camera's frames never come again, so there is nothing to resume.
+        yield from (result or "learned" for result in results_in_order(client, source, True, results=False))
+        return
     name = secrets.token_hex(16) if source.live else source.identity[:32]
     current = client.open_feed(name, again=again)
     with contextlib.closing(_Record(client, source.treatment, again)) as record:

@@ -28,7 +28,8 @@ CREATE TABLE set_aside (model TEXT NOT NULL, source TEXT, reason TEXT NOT NULL, 
 CREATE TABLE history (
     model TEXT, images INTEGER, measures BLOB NOT NULL, snapshot BLOB NOT NULL, PRIMARY KEY (model, images));
 CREATE TABLE feeds (
-    model TEXT, name TEXT, position INTEGER NOT NULL, finished INTEGER NOT NULL, PRIMARY KEY (model, name));
+    model TEXT, name TEXT, position INTEGER NOT NULL, finished INTEGER NOT NULL, used REAL NOT NULL,
+    PRIMARY KEY (model, name));
 CREATE TABLE clients (id TEXT PRIMARY KEY, last INTEGER NOT NULL, seen REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE refusals (
     client TEXT, number INTEGER, code TEXT NOT NULL, message TEXT NOT NULL, PRIMARY KEY (client, number));

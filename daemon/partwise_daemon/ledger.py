@@ -1,11 +1,12 @@
 """What keeps an image from being learned twice: clients' sequence numbers and feeds' positions."""
 
+import contextlib
 import time
 
 from partwise_learner.errors import BadInput, PartwiseError
 
 from .database import Database
-from .errors import Conflict, OutOfOrder, Skipped, code_of, error_from
+from .errors import Conflict, OutOfOrder, Skipped, StorageError, code_of, error_from
 from .limits import CLIENT_IDLE_SECONDS, MAX_CLIENTS, MAX_FEEDS, WINDOW
 from .protocol import Learn
 from .reports import Feed
@@ -61,8 +62,8 @@ class Batch:
         now = time.time()
         clients = [(client, last, now) for client, last in self._last.items()]
         self._database.run_many("INSERT OR REPLACE INTO clients VALUES (?, ?, ?)", clients)
-        feeds = [(position, *feed) for feed, position in self._positions.items()]
-        self._database.run_many("UPDATE feeds SET position = ? WHERE model = ? AND name = ?", feeds)
+        feeds = [(position, now, *feed) for feed, position in self._positions.items()]
+        self._database.run_many("UPDATE feeds SET position = ?, used = ? WHERE model = ? AND name = ?", feeds)
 
 
 class Refusals:
@@ -130,11 +131,16 @@ class Refusals:
 
 
 def open_feed(database: Database, model: str, name: str, again: bool) -> Feed:
-    known = database.run("SELECT 1 FROM feeds WHERE model = ? AND name = ?", model, name)
-    if not known and database.run("SELECT count(*) FROM feeds WHERE model = ?", model)[0][0] >= MAX_FEEDS:
-        raise Conflict(f"the model {model!r} has reached the limit of {MAX_FEEDS} feeds")
-    if again or not known:
-        database.run("INSERT OR REPLACE INTO feeds VALUES (?, ?, 0, FALSE)", model, name)
+    """Start or find a feed. Past the limit, a new one takes the place of the one longest unused."""
+    run, now = database.run, time.time()
+    if not again and run("SELECT 1 FROM feeds WHERE model = ? AND name = ?", model, name):
+        with contextlib.suppress(StorageError):  # a full disk must not hide how far a feed has got
+            run("UPDATE feeds SET used = ? WHERE model = ? AND name = ?", now, model, name)
+    else:
+        surplus = "SELECT rowid FROM feeds WHERE model = ? AND name != ? ORDER BY used DESC LIMIT -1 OFFSET ?"
+        with database.transaction():
+            run("INSERT OR REPLACE INTO feeds VALUES (?, ?, 0, FALSE, ?)", model, name, now)
+            run(f"DELETE FROM feeds WHERE rowid IN ({surplus})", model, name, MAX_FEEDS - 1)
     return _stored_feed(database, model, name)
 
 

@@ -169,3 +169,12 @@ def test_history_grows_only_with_the_logarithm_of_the_stream():
     kept = [images for images in range(0, now, 10) if is_due(images) and is_kept(images, now)]
     assert len(kept) < 700
     assert all(b - a <= max(50, min(b, now - a) / 20) for a, b in zip(kept, kept[1:], strict=False))  # noqa: RUF007
+
+
+def test_a_new_feed_past_the_limit_replaces_the_longest_unused(new_daemon):
+    with new_daemon().start(faults.remember_three_feeds).client() as client:
+        for name in "abc":
+            list(client.stream(IMAGES[:2], feed=client.open_feed(name)))
+        client.open_feed("a")
+        client.open_feed("d")
+        assert [client.open_feed(name).position for name in "acb"] == [2, 2, 0]

@@ -6,8 +6,10 @@ import json
 import os
 import pty
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +127,9 @@ def test_a_live_feeder_outlasts_the_daemon(partwise, daemon):
     assert "dropped for newer frames" in printed
     assert PASSWORD not in printed
     assert all(PASSWORD.encode() not in file.read_bytes() for file in daemon.state.iterdir())
+    daemon.stop()
+    with closing(sqlite3.connect(daemon.state / "state.sqlite")) as state:
+        assert state.execute("SELECT * FROM feeds").fetchall() == []
 
 
 def test_feed_draws_a_bar_on_a_terminal_and_loads_nothing_heavy(partwise):

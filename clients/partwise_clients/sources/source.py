@@ -91,6 +91,11 @@ class Source:
         return self.follow or bool(self._streams)
 
     @property
+    def stored(self) -> bool:
+        """Whether any of it is read from files."""
+        return bool(self._paths)
+
+    @property
     def total(self) -> int | None:
         """How many images there are, if that is known without decoding."""
         if self.live or self.cropping.searches or self._clips:
