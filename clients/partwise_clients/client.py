@@ -8,9 +8,11 @@ from typing import Any, Self
 from partwise_daemon import protocol, reports
 from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from partwise_daemon.reports import Feed, HistoryRow, ModelInfo, Status, Verdict
+from partwise_learner.errors import BadInput
 from partwise_learner.images.frame import Shape
-from partwise_learner.online import Failure, model_class
-from partwise_learner.views.batches import labelled, several
+from partwise_learner.online import Failure, model_class, several
+from partwise_learner.views.batches import labelled
+from partwise_learner.views.results import ViewMatch
 
 from .connection import Connection
 from .pipeline import WINDOW, Mode, Pipeline
@@ -22,6 +24,7 @@ class Client:
 
     An acknowledged image is on the daemon's disk, and is learned exactly once: after a broken connection
     the client sends again what was not acknowledged. Use a client from one thread at a time.
+    Colour arrays are RGB, or in OpenCV's order with `bgr=True`.
 
     Parameters
     ----------
@@ -58,27 +61,45 @@ class Client:
         self._connection = Connection(endpoint, key, patience)
         self._pipeline = Pipeline(self._connection, model, sender or socket.gethostname())
 
-    def learn_one(self, image: Any, label: str | None = None) -> Any:
+    def learn_one(self, image: Any, label: str | None = None, *, bgr: bool = False) -> Any:
         """Learn an array, path, PIL image, `Frame` or `Points`. Returns the match made before learning."""
-        [match] = self._pipeline.run([(image, label)], Mode(learn=True, strict=True))
+        [match] = self._pipeline.run([(image, label)], Mode(learn=True, strict=True, bgr=bgr))
         return match
 
-    def match_one(self, image: Any, masks: bool = False) -> Any:
+    def match_one(self, image: Any, masks: bool = False, *, bgr: bool = False) -> Any:
         """Match an image without learning it."""
-        [match] = self._pipeline.run([(image, None)], Mode(learn=False, masks=masks, strict=True))
+        [match] = self._pipeline.run([(image, None)], Mode(learn=False, masks=masks, strict=True, bgr=bgr))
         return match
 
-    def learn_many(self, images: Iterable[Any], labels: Iterable[str] | str | None = None) -> int:
+    def score_one(self, image: Any, *, bgr: bool = False) -> dict[str, float]:
+        """A views model's score for every label, from 0 to 1, best first."""
+        return self._view_matches([image], bgr)[0].scores
+
+    def predict_one(self, image: Any, *, bgr: bool = False) -> str | None:
+        """A views model's label for the object, or None if it is unknown."""
+        return self._view_matches([image], bgr)[0].label
+
+    def learn_many(
+        self, images: Iterable[Any], labels: Iterable[str] | str | None = None, *, bgr: bool = False
+    ) -> int:
         """Learn images in order, and return how many. Views come as (image, label) pairs, or with `labels`.
 
         A bad one raises its error once all before it are learned; none after it is.
         """
-        mode = Mode(learn=True, strict=True, results=False)
+        mode = Mode(learn=True, strict=True, results=False, bgr=bgr)
         return sum(1 for _ in self._pipeline.run(labelled(images, labels), mode))
 
-    def match_many(self, images: Iterable[Any], masks: bool = False) -> list[Any]:
+    def match_many(self, images: Iterable[Any], masks: bool = False, *, bgr: bool = False) -> list[Any]:
         """A match, or a `Failure`, for each image."""
-        return list(self.stream(images, learn=False, masks=masks))
+        return list(self.stream(images, learn=False, masks=masks, bgr=bgr))
+
+    def score_many(self, images: Iterable[Any], *, bgr: bool = False) -> list[dict[str, float]]:
+        """`score_one` of each view."""
+        return [match.scores for match in self._view_matches(images, bgr)]
+
+    def predict_many(self, images: Iterable[Any], *, bgr: bool = False) -> list[str | None]:
+        """`predict_one` of each view."""
+        return [match.label for match in self._view_matches(images, bgr)]
 
     def stream(
         self,
@@ -89,6 +110,7 @@ class Client:
         results: bool = True,
         feed: Feed | None = None,
         window: int = WINDOW,
+        bgr: bool = False,
     ) -> Generator[Any | Failure, None, None]:
         """Send inputs ahead of their replies, and yield a match or a `Failure` for each, in order.
 
@@ -109,7 +131,8 @@ class Client:
             How many inputs may await their replies. Give 1 for a source that blocks, such as a camera,
             so that each result comes at once and each frame is fresh.
         """
-        yield from self._pipeline.run(several(inputs), Mode(learn, masks, results, feed=feed, window=window))
+        mode = Mode(learn, masks, results, feed=feed, window=window, bgr=bgr)
+        yield from self._pipeline.run(several(inputs), mode)
         if feed:
             self._connection.call(protocol.FinishFeed(model=self.model, name=feed.name))
 
@@ -191,6 +214,12 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _view_matches(self, images: Iterable[Any], bgr: bool) -> list[ViewMatch]:
+        matches = list(self._pipeline.run(several(images), Mode(learn=False, strict=True, bgr=bgr)))
+        if not all(isinstance(match, ViewMatch) for match in matches):
+            raise BadInput(f"the model {self.model!r} learns parts, not labels; use match_one or match_many")
+        return matches
 
     def _change(self, request: protocol.Request, *more: Any) -> Any:
         self._pipeline.info = None

@@ -34,6 +34,7 @@ class Mode:
     strict: bool = False
     feed: Feed | None = None
     window: int = WINDOW
+    bgr: bool = False
 
 
 @dataclass
@@ -156,7 +157,7 @@ class _Run:
         try:
             _check_label(slot.label)
             points = as_points(image) if info.kind == "views" or isinstance(image, Points) else None
-            slot.sample = points or to_frame(image, info.shape)
+            slot.sample = points or to_frame(image, info.shape, bgr=self._mode.bgr)
             slot.source = slot.sample.source
             if isinstance(slot.sample, Frame) and not (info.shape and self._shape_confirmed):
                 slot.image = image
@@ -243,7 +244,8 @@ class _Run:
         shape = self._pipeline.refresh().shape
         for slot in self._slots:
             if isinstance(slot.sample, Frame):
-                slot.sample = to_frame(slot.sample if slot.image is None else slot.image, shape)
+                image = slot.sample if slot.image is None else slot.image
+                slot.sample = to_frame(image, shape, bgr=self._mode.bgr)
 
 
 def _is_labelled(item: Any) -> bool:

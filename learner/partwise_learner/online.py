@@ -2,18 +2,22 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import msgspec
 import numpy as np
+from PIL.Image import Image
 
 from . import storage
-from .errors import BadModel, BadSettings
-from .images.frame import Shape
+from .errors import BadInput, BadModel, BadSettings
+from .images import Frame, LazyImage, Shape
+from .images.fitting import as_lazy
 
 _KINDS = {"parts": (".model.learner", "Learner"), "views": (".views.recognizer", "ViewRecognizer")}
+
+Result = TypeVar("Result")
 
 
 class Failure(msgspec.Struct, frozen=True, tag="failure", tag_field="kind"):
@@ -106,6 +110,29 @@ class OnlineModel(ABC):
             return cls.from_bytes(storage.read_limited(path))
         except BadModel as error:
             raise BadModel(f"{path}: {error}") from None
+
+
+def several(images: Iterable[Any]) -> Iterable[Any]:
+    """Refuse a lone path or picture, which would be taken letter by letter or row by row."""
+    if isinstance(images, str | bytes | PathLike):
+        raise BadInput("expected several images, not one path; put it in a list")
+    in_colour = (
+        isinstance(images, np.ndarray) and images.ndim == 3 and 3 <= images.shape[2] <= 4 < images.shape[1]
+    )
+    if in_colour or isinstance(images, Image | Frame | LazyImage):
+        raise BadInput("expected several images, not one; put it in a list")
+    return images
+
+
+def match_each(match_one: Callable[[Any], Result], images: Iterable[Any]) -> list[Result | Failure]:
+    """A match for each image, or a `Failure` for one that cannot be used or has failed already."""
+    results: list[Result | Failure] = []
+    for image in several(images):
+        try:
+            results.append(image if isinstance(image, Failure) else match_one(image))
+        except BadInput as error:
+            results.append(Failure(getattr(image, "source", None) or as_lazy(image).source, str(error)))
+    return results
 
 
 def model_class(kind: str) -> type[OnlineModel]:

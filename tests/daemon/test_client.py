@@ -174,3 +174,42 @@ def test_a_query_loads_neither_numba_nor_matplotlib(daemon):
         "assert not {'numba', 'matplotlib', 'scipy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == 0
+
+
+@pytest.mark.parametrize("kind", [Learner, ViewRecognizer])
+def test_bgr_arrays_give_what_rgb_arrays_give(client, kind):
+    rgb = [np.dstack([image, image // 2, 255 - image]) for image in IMAGES[:6]]
+    bgr = [image[..., ::-1] for image in rgb]
+    label = ["robot"] if kind is ViewRecognizer else []
+    expected = kind()
+    expected.learn_many(rgb, *label)
+    for model in (client, local := kind()):
+        model.learn_one(bgr[0], *label, bgr=True)
+        model.learn_many(bgr[1:], *label, bgr=True)
+        assert model.match_one(bgr[0], bgr=True) == expected.match_one(rgb[0]) != expected.match_one(bgr[0])
+        assert model.match_many(bgr, bgr=True) == expected.match_many(rgb)
+    assert client.export() == local.to_bytes() == expected.to_bytes()
+
+
+def test_scores_and_labels_agree_with_the_library(client):
+    recognizer = ViewRecognizer()
+    views = [*IMAGES[:5], *scenes(5, parts=KITE)]
+    for model in (client, recognizer):
+        model.learn_many(views, ["robot"] * 5 + ["kite"] * 5)
+    assert client.score_one(views[0]) == recognizer.score_one(views[0])
+    assert client.predict_one(views[-1]) == recognizer.predict_one(views[-1]) == "kite"
+    assert client.score_many(views) == recognizer.score_many(views)
+    assert client.predict_many(views) == recognizer.predict_many(views)
+
+
+def test_a_part_model_has_no_labels_to_predict(client):
+    with pytest.raises(BadInput, match="learns parts"):
+        client.predict_one(IMAGES[0])
+
+
+@pytest.mark.parametrize("lone", [np.dstack(IMAGES[:3]), Image.fromarray(IMAGES[0]), to_frame(IMAGES[0])])
+def test_one_picture_is_not_learned_row_by_row(client, lone):
+    for model in (client, Learner()):
+        with pytest.raises(BadInput, match="put it in a list"):
+            model.learn_many(lone)
+        assert model.snapshot().images == 0

@@ -1,18 +1,10 @@
 """The ways in which a caller may hand over many views."""
 
 from collections.abc import Iterable, Iterator, Sized
-from os import PathLike
 from typing import Any
 
 from ..errors import BadInput
-from ..online import Failure
-
-
-def several(images: Iterable[Any]) -> Iterable[Any]:
-    """Refuse a lone path, which would be taken letter by letter."""
-    if isinstance(images, str | bytes | PathLike):
-        raise BadInput("expected several images, not one path; put it in a list")
-    return images
+from ..online import Failure, several
 
 
 def labelled(images: Iterable[Any], labels: Iterable[str] | str | None) -> Iterator[tuple[Any, Any]]:

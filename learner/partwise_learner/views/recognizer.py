@@ -6,14 +6,12 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from ..errors import BadInput
 from ..images import Frame, LazyImage, to_frame
-from ..images.fitting import as_lazy
 from ..model.results import Picture
-from ..online import Failure, OnlineModel
+from ..online import Failure, OnlineModel, match_each, several
 from ..storage import record_to_array, take_record
 from . import scoring
-from .batches import labelled, several
+from .batches import labelled
 from .encoding import THUMBNAIL_SIDE, View, encode
 from .memory import Memory
 from .points import Points, as_points
@@ -73,54 +71,50 @@ class ViewRecognizer(OnlineModel):
         self.settings, self.shape, self.frozen = state.settings, state.settings.shape, state.frozen
         self.images = sum(shelf.seen for shelf in memory.shelves)
 
-    def learn_one(self, image: Any, label: str | None = None) -> ViewMatch:
+    def learn_one(self, image: Any, label: str | None = None, *, bgr: bool = False) -> ViewMatch:
         """Learn a view of the object called `label`. Returns the match made before learning."""
         if label is None and isinstance(image, LazyImage):
             label = image.label
-        return self.learn(self.prepare(self._sample(image), label))
+        return self.learn(self.prepare(self._sample(image, bgr), label))
 
-    def match_one(self, image: Any) -> ViewMatch:
+    def match_one(self, image: Any, *, bgr: bool = False) -> ViewMatch:
         """Match a view without learning it."""
-        return self.match(self.prepare(self._sample(image)))
+        return self.match(self.prepare(self._sample(image, bgr)))
 
-    def score_one(self, image: Any) -> dict[str, float]:
+    def score_one(self, image: Any, *, bgr: bool = False) -> dict[str, float]:
         """Every label's score from 0 to 1, best first."""
-        return self.match_one(image).scores
+        return self.match_one(image, bgr=bgr).scores
 
-    def predict_one(self, image: Any) -> str | None:
+    def predict_one(self, image: Any, *, bgr: bool = False) -> str | None:
         """The object's label, or None if it is unknown."""
-        return self.match_one(image).label
+        return self.match_one(image, bgr=bgr).label
 
-    def learn_many(self, images: Iterable[Any], labels: Iterable[str] | str | None = None) -> int:
+    def learn_many(
+        self, images: Iterable[Any], labels: Iterable[str] | str | None = None, *, bgr: bool = False
+    ) -> int:
         """Learn (image, label) pairs in order, or images with one label each or for all. Returns how many.
 
         A bad one raises its error once all before it are learned.
         """
         before = self.images
         for image, label in labelled(images, labels):
-            self.learn_one(image, label)
+            self.learn_one(image, label, bgr=bgr)
         return self.images - before
 
-    def match_many(self, images: Iterable[Any]) -> list[ViewMatch | Failure]:
+    def match_many(self, images: Iterable[Any], *, bgr: bool = False) -> list[ViewMatch | Failure]:
         """A match, or a `Failure`, for each view."""
-        return [self._try_match(image) for image in several(images)]
+        return match_each(lambda image: self.match_one(image, bgr=bgr), images)
 
-    def score_many(self, images: Iterable[Any]) -> list[dict[str, float]]:
+    def score_many(self, images: Iterable[Any], *, bgr: bool = False) -> list[dict[str, float]]:
         """`score_one` of each view."""
-        return [self.score_one(image) for image in several(images)]
+        return [self.score_one(image, bgr=bgr) for image in several(images)]
 
-    def predict_many(self, images: Iterable[Any]) -> list[str | None]:
+    def predict_many(self, images: Iterable[Any], *, bgr: bool = False) -> list[str | None]:
         """`predict_one` of each view."""
-        return [self.predict_one(image) for image in several(images)]
+        return [self.predict_one(image, bgr=bgr) for image in several(images)]
 
-    def _try_match(self, image: Any) -> ViewMatch | Failure:
-        try:
-            return image if isinstance(image, Failure) else self.match_one(image)
-        except BadInput as error:
-            return Failure(image.source if isinstance(image, Points) else as_lazy(image).source, str(error))
-
-    def _sample(self, image: Any) -> Frame | Points:
-        return as_points(image) or to_frame(image, self.shape)
+    def _sample(self, image: Any, bgr: bool) -> Frame | Points:
+        return as_points(image) or to_frame(image, self.shape, bgr=bgr)
 
     def prepare(self, sample: Frame | Points, label: str | None = None) -> View:
         return encode(sample, label, self.settings.correspondence)
