@@ -1,10 +1,14 @@
 """How every kernel is compiled."""
 
+import logging
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
+
+log = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,7 +25,13 @@ def kernel(function: Function) -> Function:
 
     Numba misses changes to a callee in another file, so kernels that call each other share a file.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    jit = partial(numba.njit, function, nogil=True, **_OPTIONS)
+    try:
+        return cast(Function, jit(cache=True))
+    except RuntimeError:
+        # No folder is writable. The temporary one will not do: a cache is code, and others could plant it.
+        _warn_of_no_cache()
+        return cast(Function, jit())
 
 
 def subkernel(function: Function) -> Function:
@@ -32,3 +42,8 @@ def subkernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A piece of a kernel that is pasted into its callers, where its arguments may be constants."""
     return cast(Function, numba.njit(inline="always")(function))
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    log.warning("Every run will compile anew: set NUMBA_CACHE_DIR to a writable folder to keep the kernels.")
