@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadInput
 
-from .counting import count_outcomes
+from .counting import Count
 from .kernels import load_kernels
 from .model import draw, print_snapshot
-from .progress import warn
-from .terminal import printable, save_figure
+from .plot_file import check_plot, save_figure
+from .terminal import printable
 
 if TYPE_CHECKING:
     from partwise_learner.images import LazyImage
@@ -41,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
     from ..feeding import results_in_order
     from ..sources import Source
 
+    check_plot(args.plot, args.folder)
     images: Source | list[LazyImage]
     total: int | None
     if args.folder is None:
@@ -51,12 +52,12 @@ def run(args: argparse.Namespace) -> int:
         if images.live:
             raise BadInput("the demo takes stored images; for a camera, use `partwise serve` and `feed`")
         total, what = images.total, printable(args.folder)
-    warn("Starting a private daemon. The first start compiles its kernels, which takes about a minute.")
     load_kernels("parts", "views")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    count = Count()
     with _private_daemon() as endpoint, Client(endpoint) as client:
-        print(f"Streaming {what} to {endpoint}", flush=True)
-        count = count_outcomes(results_in_order(client, images, live=False, results=False), total)
+        print(f"Streaming {what} to a private daemon at {endpoint}", flush=True)
+        count.follow(results_in_order(client, images, live=False, results=False), total)
         snapshot = client.snapshot()
     print(count.summary)
     if not count.learned:

@@ -3,15 +3,13 @@
 import argparse
 import math
 import signal
-import time
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadSettings
 
-from .model import plural
+from .counting import Count
 from .options import add_client_options, open_client
-from .progress import left_out, progress_bar, warn
+from .progress import left_out, warn
 from .source_options import add_source_options, open_source
 
 if TYPE_CHECKING:
@@ -67,24 +65,11 @@ def _prepare_model(client: "Client", labelled: bool) -> int:
 def _feed(client: "Client", source: "Source", again: bool) -> int:
     from ..feeding import feed
 
-    counts: Counter[str] = Counter()
-    started = time.monotonic()
-
-    def describe() -> str:
-        phrases = [f"Learned {plural(counts['learned'], 'image')} in {time.monotonic() - started:.1f} s"]
-        phrases += [f"{counts['known']:,} already learned"] if counts["known"] else []
-        phrases += [f"{counts['failed']:,} failed"] if counts["failed"] else []
-        return "; ".join(phrases + left_out(source))
-
+    count = Count(lambda: left_out(source))
     try:
-        with progress_bar(source.total, describe) as advance:
-            for outcome in feed(client, source, again=again):
-                if not isinstance(outcome, str):
-                    warn(outcome.error)
-                counts[outcome if isinstance(outcome, str) else "failed"] += 1
-                advance()
+        count.follow(feed(client, source, again=again), source.total)
     finally:
-        print(f"{describe()}.", flush=True)
-    if counts["known"] and not counts["learned"]:
+        print(count.summary, flush=True)
+    if count.known and not count.learned:
         print("To learn the same files once more, add --again.")
-    return 1 if counts["failed"] else 0
+    return 1 if count.failed else 0

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadInput, BadSettings
 
-from .counting import Count, count_outcomes
+from .counting import Count
 from .kernels import load_kernels
 from .model_file import add_output_options, check_output, write_output
 from .options import add_kind_option, add_settings_options, count, read_settings
@@ -55,7 +55,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     from partwise_learner.online import model_class
 
-    check_output(args)
+    check_output(args, *args.sources, *(args.prototype or ()))
     kind, settings = _kind(args), read_settings(args)
     shards = _shard_count(args, kind)
     if shards > 1 and not args.scheduler:
@@ -108,7 +108,9 @@ def _fit_here(model: "OnlineModel", source: "Source") -> Count:
     if source.live:
         warn("Learning until Ctrl-C, which saves.")
     outcomes = learn_each(model, _until_interrupted(source) if source.live else source, live=source.live)
-    return count_outcomes(outcomes, source.total, lambda: left_out(source))
+    counted = Count(lambda: left_out(source))
+    counted.follow(outcomes, source.total)
+    return counted
 
 
 def _until_interrupted(images: Iterable["LazyImage"]) -> Iterator["LazyImage"]:
@@ -147,7 +149,8 @@ def _fit_shards(
     jobs = plan(model, source, shards)
     results: list[Result] = []
     messages = on_cluster(jobs, scheduler) if scheduler else in_processes(jobs)
-    counted = count_outcomes(_outcomes(messages, results), source.total)
+    counted = Count()
+    counted.follow(_outcomes(messages, results), source.total)
     return merged(results), counted
 
 

@@ -6,7 +6,8 @@ import sys
 from typing import Any
 
 from .options import add_client_options, open_client
-from .terminal import console, print_json, save_figure, table
+from .plot_file import check_plot, save_figure
+from .terminal import console, print_json, table
 
 _TABLE_ROWS = 30
 
@@ -25,6 +26,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_plot(args.plot)
     with open_client(args) as client:
         rows = client.history()
     if args.json:

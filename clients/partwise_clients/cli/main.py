@@ -33,10 +33,21 @@ COMMANDS: list[str] = [
 ]
 
 
+class _Version(argparse.Action):
+    """Looks the version up only when asked, since that would slow every command."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"partwise {version('partwise')}")
+        parser.exit()
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="partwise", description="Learn what a kind of object is made of from unlabelled images of it."
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name in COMMANDS:
         command = importlib.import_module(f".{name}", __package__)
@@ -45,7 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+    args = build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
     try:
         status = importlib.import_module(f".{args.command}", __package__).run(args)
         sys.stdout.flush()
@@ -54,8 +65,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (PartwiseError, OSError) as error:
-        print(f"partwise {args.command}: {printable(str(error))}", file=sys.stderr)
+        print(f"partwise {args.command}: {printable(_reason(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

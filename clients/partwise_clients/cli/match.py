@@ -9,12 +9,14 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from .feed import connect
+from .kernels import loading_kernels
 from .match_output import CsvWriter, describe, draw
 from .model import plural
 from .options import add_client_options
+from .plot_file import check_plot, save_figure
 from .progress import left_out, warn
 from .source_options import add_source_options, open_source
-from .terminal import print_json, printable, save_figure
+from .terminal import print_json, printable
 
 if TYPE_CHECKING:
     from partwise_learner.images import LazyImage
@@ -44,8 +46,8 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_plot(args.plot, args.file, *args.sources)
     source = open_source(args)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     waiting: deque[LazyImage] = deque()
 
     def images() -> Iterator["LazyImage"]:
@@ -58,13 +60,16 @@ def run(args: argparse.Namespace) -> int:
         if args.file:
             from partwise_learner.online import OnlineModel
 
-            model = OnlineModel.load(args.file)
+            with loading_kernels():
+                model = OnlineModel.load(args.file)
+                model.warm_up()
             results = _match_here(model, images())
         else:
             from ..feeding import results_in_order
 
             model = stack.enter_context(connect(args, source))
             results = results_in_order(model, images(), source.live, learn=False)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         snapshot = model.snapshot()
         if not snapshot.images:
             warn("The model is empty, so nothing can match it yet.")

@@ -22,7 +22,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    check_output(args)
+    check_output(args, args.first, *args.others)
     from partwise_learner import Learner, merge
 
     load_kernels("parts")

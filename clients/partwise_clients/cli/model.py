@@ -2,13 +2,14 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadSettings
 
+from .kernels import loading_kernels
 from .options import add_client_options, count, open_client
-from .terminal import console, print_json, save_figure, table
+from .plot_file import check_plot, save_figure
+from .terminal import console, print_json, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,18 +70,20 @@ def _check(args: argparse.Namespace) -> None:
         raise BadSettings("the figure of frequencies shows no image; leave out --image")
     if args.at is not None and (args.file or _needs_model(args)):
         raise BadSettings("--at gives a daemon's past snapshot, which has only the parts and the mean image")
-    for source in (args.file, args.image):
-        if source and args.plot and Path(source).resolve() == Path(args.plot).resolve():
-            raise BadSettings(f"--plot would overwrite {source}")
+    check_plot(args.plot, args.file, args.image)
 
 
 def _whole_model(args: argparse.Namespace) -> "OnlineModel":
     from partwise_learner.online import OnlineModel
 
-    if args.file:
-        return OnlineModel.load(args.file)
-    with open_client(args) as client:
-        return OnlineModel.from_bytes(client.export())
+    with loading_kernels():
+        if args.file:
+            model = OnlineModel.load(args.file)
+        else:
+            with open_client(args) as client:
+                model = OnlineModel.from_bytes(client.export())
+        model.warm_up()
+    return model
 
 
 def _figure(args: argparse.Namespace, snapshot: Any, model: "OnlineModel | None") -> "Figure":

@@ -1,4 +1,4 @@
-"""Writing the model that `fit` or `merge` has made, without costing the user another."""
+"""Writing the model that `fit`, `merge` or `models export` gives, without costing the user another."""
 
 import argparse
 import os
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from partwise_learner.errors import PartwiseError
 
 from .model import draw, print_snapshot
-from .terminal import printable, save_figure
+from .plot_file import check_folder, check_plot, save_figure
+from .terminal import printable
 
 if TYPE_CHECKING:
     from partwise_learner.online import OnlineModel
@@ -24,19 +25,19 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plot", metavar="FILE", help="also draw the model, as PNG, SVG or PDF")
 
 
-def check_output(args: argparse.Namespace) -> None:
+def check_model_path(path: Path, replace: bool) -> None:
     """Refuse now, before the work, a file that could not or should not be written after it."""
-    output, folder = args.output, args.output.resolve().parent
-    if output.exists() and not output.is_file():
-        raise PartwiseError(f"{output} is not a file; --output names the model file to write")
-    if output.exists() and not args.replace:
-        raise PartwiseError(f"{output} exists; add --replace to overwrite it")
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise PartwiseError(f"cannot write {output}: its folder is missing or read-only")
-    if args.plot and Path(args.plot).resolve() == output.resolve():
-        raise PartwiseError("--plot and --output name the same file")
-    if args.plot and not Path(args.plot).suffix and Path(args.plot).exists():
-        raise PartwiseError(f"{args.plot} exists and may be a model; end the name for --plot with .png")
+    if path.exists() and not path.is_file():
+        raise PartwiseError(f"{path} is not a file; name the model file to write")
+    if path.exists() and not replace:
+        raise PartwiseError(f"{path} exists; add --replace to overwrite it")
+    check_folder(path)
+
+
+def check_output(args: argparse.Namespace, *inputs: str | Path) -> None:
+    """Check --output, and that --plot would cost neither it nor an input."""
+    check_model_path(args.output, args.replace)
+    check_plot(args.plot, args.output, *inputs)
 
 
 def write_output(model: "OnlineModel", args: argparse.Namespace, summary: str) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from partwise_learner.errors import BadModel, PartwiseError
 
 from .model import plural
+from .model_file import check_model_path
 from .options import add_client_options, add_kind_option, add_settings_options, open_client, read_settings
 from .terminal import console, print_json, printable, table
 
@@ -93,10 +94,7 @@ def _unfreeze(client: "Client", args: argparse.Namespace) -> None:
 def _export(client: "Client", args: argparse.Namespace) -> None:
     from partwise_learner.storage import write_atomically
 
-    if args.file.exists() and not args.replace:
-        raise PartwiseError(f"{args.file} exists; add --replace to overwrite it")
-    if not args.file.parent.is_dir():
-        raise PartwiseError(f"there is no folder {args.file.parent}")
+    check_model_path(args.file, args.replace)
     write_atomically(args.file, client.export())
     print(f"Wrote {printable(str(args.file))}")
 

@@ -9,6 +9,7 @@ from typing import Any
 from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from partwise_learner.errors import BadSettings
 
+from .kernels import loading_kernels
 from .options import add_kind_option, add_settings_options, read_settings
 from .source_options import add_crop_options, read_cropping
 
@@ -60,13 +61,14 @@ def run(args: argparse.Namespace) -> int:
     settings = read_settings(args)
     if not args.imagezmq and (args.imagezmq_allow or args.crop or args.faces or args.objects):
         raise BadSettings("cropping and allowed addresses apply to --imagezmq, which was not given")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # while starting, there is nothing to save
 
     from partwise_daemon.server import Daemon
 
     with contextlib.ExitStack() as stack:
-        daemon = Daemon(args.state, args.bind, keys=args.keys, publish_port=args.publish_port)
+        with loading_kernels():  # the state folder survives a sudden end
+            daemon = Daemon(args.state, args.bind, keys=args.keys, publish_port=args.publish_port)
         stack.enter_context(daemon)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # as yet there is nothing to save
         daemon.registry.create(args.model, args.kind, settings)
         if args.metrics is not None:
             from partwise_daemon.metrics import serving_metrics

@@ -1,14 +1,9 @@
 """Printing, such that other people's text (file names, labels, senders) stays text."""
 
-import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from partwise_learner.errors import BadSettings
-
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from rich.console import Console
     from rich.table import Table
 
@@ -48,12 +43,3 @@ def print_json(value: Any) -> None:
     import msgspec
 
     print(json.dumps(msgspec.to_builtins(value)), flush=True)
-
-
-def save_figure(figure: "Figure", path: str) -> None:
-    """Write a figure in the format that the file's ending names, and say so."""
-    kind = Path(path).suffix.removeprefix(".").lower() or "png"
-    if kind not in ("png", "jpg", "jpeg", "svg", "pdf", "tif", "tiff", "webp"):
-        raise BadSettings(f"cannot draw to {path}: end its name with .png, .jpg, .svg or .pdf")
-    figure.savefig(path, format=kind)
-    print(f"Wrote {printable(path)}", file=sys.stderr)
