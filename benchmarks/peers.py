@@ -27,7 +27,7 @@ def watershed(image):
 
 
 class Assembled:
-    """scikit-image's segmentation and region properties, and one of artlib's networks, at each of four scales."""
+    """At each of four scales: scikit-image's segmentation and region properties, and an artlib network."""
 
     def __init__(self):
         self.networks = {scale: FuzzyART(rho=0.9, alpha=0.001, beta=0.1) for scale in (400, 150, 60, 20)}

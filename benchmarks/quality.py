@@ -104,7 +104,7 @@ def stream_rows(data: Path) -> Iterator[tuple[str, str]]:
         "Snapshots of clutter that say `converged`",
         str(measures.statuses(Learner(), 2 * clutter).count("converged")),
     )
-    for name in ("cars/train", "lfpw/train", "clutter"):
+    for name in ("cars/train", "motorbikes/train", "clutter"):
         after = [
             measures.statuses(learned(faces, s), shuffled(pictures(data / name), s)[:100]) for s in SEEDS
         ]

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.daemon import serving, state_folder
+from benchmarks.timing import faces
 from partwise_clients import Client
-
-from .daemon import faces, serving, state_folder
 
 STAGES = 10
 

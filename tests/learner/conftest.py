@@ -1,7 +1,7 @@
 import pytest
-from scenes import scenes
 
 from partwise_learner import Learner
+from scenes import scenes
 
 
 @pytest.fixture(scope="session")

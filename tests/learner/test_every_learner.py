@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import KITE, scenes
 
 from partwise_learner import BadInput, BadModel, Learner, ViewRecognizer, storage
 from partwise_learner.images import to_frame
 from partwise_learner.online import OnlineModel
+from scenes import KITE, scenes
 
 KINDS = {
     "default": Learner,

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import scenes
 from scipy import ndimage
 
 from partwise_learner import Learner
@@ -12,6 +11,7 @@ from partwise_learner.images import to_frame
 from partwise_learner.model import candidates, consensus, features, modes
 from partwise_learner.model.pose import bending, blocks, edges, grid, sampling
 from partwise_learner.model.settings import resolve
+from scenes import scenes
 
 seeds = st.integers(0, 1000)
 

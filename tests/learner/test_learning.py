@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scenes import KITE, ROBOT, part_at, scene, scenes, smooth_noise
 
 from partwise_learner import BadImage, BadInput, BadSettings, Failure, Learner
+from scenes import KITE, ROBOT, part_at, scene, scenes, smooth_noise
 
 
 def statuses(learner, images):
@@ -66,6 +66,11 @@ def test_a_new_class_is_drift_and_in_time_the_model(robots):
     assert snapshot.converged and max(part_at(snapshot, name, KITE) for name in KITE) < 8
 
 
+def test_a_burst_of_strangers_leaves_the_verdicts_sound(robots):
+    robots.learn_many(smooth_noise(80) + scenes(40, seed=2))
+    assert not any(match.typical for match in robots.match_many(smooth_noise(20, seed=1)))
+
+
 def test_a_short_half_life_follows_a_change_soon():
     learner = Learner(half_life=30)
     learner.learn_many(scenes(200) + scenes(200, parts=KITE))
@@ -99,10 +104,20 @@ def test_other_settings_still_find_the_parts(settings):
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [({"preset": "fast"}, "preset"), ({"vigilance": 1}, "vigilance"), ({"rho": 1.5}, "rho"), ({"rho": float("nan")}, "rho"),
-     ({"beta": [0.1, 0.2]}, "beta"), ({"features": ["hue"]}, "hue"), ({"features": []}, "features"),
-     ({"scales": 0}, "scales"), ({"starts": 65}, "starts"), ({"shape": (4, 4)}, "shape"), ({"seed": "x"}, "seed")],
-)  # fmt: skip
+    [
+        ({"preset": "fast"}, "preset"),
+        ({"vigilance": 1}, "vigilance"),
+        ({"rho": 1.5}, "rho"),
+        ({"rho": float("nan")}, "rho"),
+        ({"beta": [0.1, 0.2]}, "beta"),
+        ({"features": ["hue"]}, "hue"),
+        ({"features": []}, "features"),
+        ({"scales": 0}, "scales"),
+        ({"starts": 65}, "starts"),
+        ({"shape": (4, 4)}, "shape"),
+        ({"seed": "x"}, "seed"),
+    ],
+)
 def test_a_bad_setting_is_named(settings, cause):
     with pytest.raises(BadSettings, match=cause):
         Learner(**settings)

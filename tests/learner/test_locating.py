@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import ROBOT, part_at, scene, scenes
 
 from partwise_learner import Learner
+from scenes import ROBOT, part_at, scene, scenes
 
 SMALL = ["lamp", "dial", "slot", "button"]
 
@@ -62,7 +62,7 @@ def test_new_robots_are_typical_and_have_no_faults(robots):
 
 
 def test_a_missing_part_is_named_where_it_was_expected(robots, rng):
-    image, places = scene(rng, {name: part for name, part in ROBOT.items() if name != "dial"}, jitter=0)
+    image, _ = scene(rng, {name: part for name, part in ROBOT.items() if name != "dial"}, jitter=0)
     match, index = robots.match_one(image), part_at(robots.snapshot(), "dial")
     dial = match.parts[index]
     assert match.typical is False and not dial.found and dial.id in match.missing

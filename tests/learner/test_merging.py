@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scenes import KITE, ROBOT, part_at, scene, scenes
 
 from partwise_learner import BadModel, Learner, ViewRecognizer, merge
+from scenes import KITE, ROBOT, part_at, scene, scenes
 
 
 def learned(images, **settings):

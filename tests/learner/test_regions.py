@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import scene
 from scipy import ndimage
 from skimage import measure
 
@@ -12,6 +11,7 @@ from partwise_learner import BadInput
 from partwise_learner.regions import find_borders, hypotheses, make_hypotheses, region_tree
 from partwise_learner.regions.borders import knee
 from partwise_learner.regions.segment import MAX_REGIONS
+from scenes import scene
 
 
 @st.composite

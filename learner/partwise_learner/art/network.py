@@ -47,7 +47,7 @@ def resonate(network: Network, inputs: np.ndarray, allowed: np.ndarray) -> tuple
     weights, emphasis, rho, alpha, reset = network
     norm, key = 0.0, 0
     for feature, share in enumerate(emphasis):
-        norm += share
+        norm += float(share)
         key = feature if share > emphasis[key] else key
     enough, count = np.float32(rho * norm), inputs.shape[1]
     # A box further than the slack from an input neither passes nor outbids one that does, so it is skipped.
@@ -87,7 +87,7 @@ def _bin(value: float) -> int:
 
 @subkernel
 def _binned(inputs: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A counting sort by one feature: the order, the inputs in that order with a spare tail, and each bin's start."""
+    """A counting sort by one feature: the order, the sorted inputs with a spare tail, the bins' starts."""
     features, count = inputs.shape
     starts, order = np.zeros(_BINS + 2, np.uint32), np.empty(count, np.uint32)
     for i in range(count):
@@ -161,7 +161,7 @@ def learn(
                 new += shrink * (value - new)
             weights[node, column] = old + betas[node] * (new - old)
             moved += emphasis[feature] * abs(weights[node, column] - old)
-    return moved / (2 * count * sum(emphasis)) if count else 0.0
+    return moved / (2 * count * float(sum(emphasis))) if count else 0.0
 
 
 def code(inputs: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A model's parts over its mean image, and a match over its image."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import patches, patheffects
@@ -13,7 +14,7 @@ from .canvas import panels
 
 BEST = 16
 SCALE_COLOURS = ["#ffb000", "#00d5ff", "#5cf06a", "#ff7ad9", "#ffffff", "#b79cff", "#ff6b4a", "#d6e600"]
-_STYLES = {
+_STYLES: dict[str, tuple[str, Any]] = {
     "found": ("#5cf06a", "-"),
     "not found": ("#b0b0b0", ":"),
     "missing": ("#ff4040", "--"),
@@ -23,7 +24,7 @@ _STYLES = {
 
 
 def draw_snapshot(snapshot: Snapshot, background: np.ndarray | None = None) -> Figure:
-    """The best parts, then all parts scale by scale, over the mean image or a `background` of the frame's aspect."""
+    """The best parts, then all parts scale by scale, over the mean image or another `background`."""
     shape = snapshot.shape or (1, 1)
     figure, axes = panels(len(snapshot.scales) + 1, 5 if shape[0] > 0.7 * shape[1] else 3, panel_size(shape))
     figure.suptitle(f"{len(snapshot.parts)} parts from {snapshot.images} images: {snapshot.status}")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
+from .convergence import RECENT
 
 WINDOW = 500
 CUES = 4
@@ -46,10 +47,16 @@ class Calibration(NamedTuple):
         self.cues[self.seen[0] % WINDOW] = cues
         self.seen[0] += 1
 
+    def retract(self) -> None:
+        """Take back the images that showed a drift. `recent` leaves room for the rows that they replaced."""
+        self.seen[0] = max(self.seen[0] - RECENT, 0)
+
     def recent(self) -> np.ndarray:
         """The cues that count, oldest first."""
         seen = int(self.seen[0])
-        return self.cues[np.arange(max(seen - WINDOW, min(_WARM_UP, seen // 2), seen // 4), seen) % WINDOW]
+        return self.cues[
+            np.arange(max(seen - WINDOW + RECENT, min(_WARM_UP, seen // 2), seen // 4), seen) % WINDOW
+        ]
 
     def judge(self, cues: np.ndarray) -> tuple[float, bool | None]:
         """The score, in spreads from the median image's, and whether it is typical."""

@@ -110,4 +110,4 @@ def _nearest(xs: np.ndarray, ys: np.ndarray, x: np.float32, y: np.float32) -> in
     for i in range(len(xs)):
         distance = np.float32((xs[i] - x) ** 2 + (ys[i] - y) ** 2).view(np.uint32)
         best = min(best, np.uint32(distance & np.uint32(0xFFFFF800) | np.uint32(i)))
-    return best & 0x7FF
+    return int(best & 0x7FF)

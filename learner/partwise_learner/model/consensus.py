@@ -16,7 +16,7 @@ _NEAR = 0.025  # of the frame's side
 
 
 class Groups(NamedTuple):
-    """For each node: the first node of its group, and whether it is the first of its owner's in that group."""
+    """For each node: the first node of its group, and whether it is its owner's first in that group."""
 
     leaders: np.ndarray
     speaks: np.ndarray
@@ -27,7 +27,7 @@ class Groups(NamedTuple):
         return np.flatnonzero(self.leaders == np.arange(len(self.leaders)))
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """Sum (nodes, columns) over each group, taking one node an owner. Rows are in the order of `heads`."""
+        """Sum (nodes, columns) over each group, taking one node an owner, in the order of `heads`."""
         return _total(np.ascontiguousarray(values, float), self.leaders, self.speaks)[self.heads]
 
     def mean(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -66,7 +66,7 @@ def group(
 def _group(
     table: np.ndarray, owners: np.ndarray, looseness: float, distinct: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows are x, y, the reach in each, the logarithm of the spread in each, and a kind that must be equal."""
+    """Rows are x, y, the reach and the logarithm of the spread in each, and a kind that must be equal."""
     leaders, speaks = np.arange(len(table)), np.ones(len(table), np.bool_)
     heads, count = np.empty(len(table), np.int64), 0
     heard = np.zeros((len(table), MAX_STARTS), np.bool_)

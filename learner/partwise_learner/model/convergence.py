@@ -10,7 +10,8 @@ from .results import Progress, Status
 
 BEST = 16  # the parts that overall figures are taken over
 _LATELY = 100  # images
-_WINDOW, _RECENT = 400, 20
+_WINDOW = 400
+RECENT = 20  # the images that show a drift
 _SETTLED, _UNSETTLED = 0.07, 0.3  # turnover
 _AS_USUAL = 0.8
 _FAR_OFF = 0.7
@@ -31,7 +32,7 @@ class Convergence(NamedTuple):
     levels : (3,)
         The usual likeness, the one under which an image suggests a change, and the mean of late.
     marks : (3,)
-        How many images have entered the ring, the image count until which drift is reported, and 1 if converged.
+        How many images have entered the ring, the count until which drift is reported, and 1 if converged.
     """
 
     found: np.ndarray
@@ -46,8 +47,8 @@ class Convergence(NamedTuple):
         found, sought, movement = np.zeros((3, scales + 1))
         return cls(found, sought, movement, np.zeros(_WINDOW), np.array([0.0, -1, 0]), np.zeros(3, np.int64))
 
-    def count(self, found: np.ndarray, scales: np.ndarray, movements: np.ndarray, rate: float) -> None:
-        """Add one image: which parts it showed before it was learned, and how far each scale's weights moved."""
+    def add(self, found: np.ndarray, scales: np.ndarray, movements: np.ndarray, rate: float) -> None:
+        """Add one image: which parts it showed before it was learned, and how far the weights moved."""
         _count(self.found, self.sought, self.movement, found, scales, movements, max(rate, 2 / _LATELY))
 
     def watch(self, likeness: float, fresh: bool, images: int) -> None:
@@ -64,13 +65,16 @@ class Convergence(NamedTuple):
     def coherence(self) -> float:
         return float(self.levels[0])
 
+    def is_drifting(self, images: int) -> bool:
+        return bool(images < self.marks[_DRIFT_ENDS])
+
     def measure_levels(self) -> None:
         seen = int(self.marks[_SEEN])
         ring = self.likeness[np.arange(max(seen - _WINDOW, seen // 4), seen) % _WINDOW]
         if len(ring):
             self.levels[2] = ring[-_LATELY:].mean()
             self.levels[0] = max(self.levels[2], ring.mean())
-        if len(earlier := np.sort(ring[:-_RECENT])) >= _RECENT:
+        if len(earlier := np.sort(ring[:-RECENT])) >= RECENT:
             median = earlier[len(earlier) // 2]
             self.levels[1] = min(earlier[len(earlier) // 16], 0.9 * median) if median > _COHERENT else -1
 
@@ -81,13 +85,13 @@ class Convergence(NamedTuple):
             self.found[-1] * len(best) < _AS_USUAL * best.sum() * self.sought[-1]
             or self.levels[2] < _COHERENT
         )
-        if not self._structured(parts) or images < self.marks[_DRIFT_ENDS] or churn > _UNSETTLED or stale:
+        if not self._structured(parts) or self.is_drifting(images) or churn > _UNSETTLED or stale:
             self.marks[_CONVERGED] = 0
         elif churn <= _SETTLED and self.movement[-1] < _STILL:
             self.marks[_CONVERGED] = 1
 
     def status(self, parts: Catalogue, images: int) -> Status:
-        if images < self.marks[_DRIFT_ENDS]:
+        if self.is_drifting(images):
             return "drifting"
         if self.marks[_CONVERGED]:
             return "converged"
@@ -143,6 +147,6 @@ def _watch(ring: np.ndarray, marks: np.ndarray, likeness: float, limit: float) -
     ring[marks[_SEEN] % _WINDOW] = likeness
     marks[_SEEN] += 1
     low = 0
-    for age in range(1, _RECENT + 1):
+    for age in range(1, RECENT + 1):
         low += ring[(marks[_SEEN] - age) % _WINDOW] < limit
-    return low >= 0.65 * _RECENT
+    return low >= 0.65 * RECENT

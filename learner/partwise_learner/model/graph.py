@@ -38,7 +38,7 @@ class Graph(NamedTuple):
         places, moments = features.places_of(parts.middles, shape), features.moments_of(parts.middles, shape)
         areas = 4 * np.pi * np.sqrt(np.maximum(moments[:, 0] * moments[:, 2] - moments[:, 1] ** 2, 1e-6))
         if not features.uses(settings, ["width", "height"]):
-            # Nothing kept the matched regions' shapes alike, so the ellipse takes the area that was matched on.
+            # Nothing kept the regions' shapes alike, so the ellipse takes the area that was matched on.
             matched_areas = parts.middles[:, features.AREA] * shape[0] * shape[1] + 1
             moments, areas = moments * (matched_areas / areas)[:, None], matched_areas
         offsets = places - places[:, None]
@@ -57,18 +57,29 @@ class Graph(NamedTuple):
         """The parts as a snapshot shows them."""
         ids, places = parts.ids.tolist(), (self.places + complex(shape[1] - 1, shape[0] - 1) / 2).tolist()
         scales, shapes = (parts.networks % settings.scales).tolist(), ellipses(self.moments)
-        rates = np.column_stack([parts.frequency, parts.salience, parts.variation]).tolist()
+        frequency, salience, variation = (
+            parts.frequency.tolist(),
+            parts.salience.tolist(),
+            parts.variation.tolist(),
+        )
+        parents, neighbours = self.parents.tolist(), self.neighbours.tolist()
         return [
             Part(
-                *(ids[row], scales[row], place.real, place.imag, shapes[row], *rates[row]),
-                parent=ids[parent] if parent >= 0 else None,
+                id=ids[row],
+                scale=scales[row],
+                x=place.real,
+                y=place.imag,
+                ellipse=shapes[row],
+                frequency=frequency[row],
+                salience=salience[row],
+                variation=variation[row],
+                parent=ids[parents[row]] if parents[row] >= 0 else None,
                 neighbours=[
-                    Neighbour(ids[n], (places[n] - place).real, (places[n] - place).imag) for n in near
+                    Neighbour(ids[n], (places[n] - place).real, (places[n] - place).imag)
+                    for n in neighbours[row]
                 ],
             )
-            for row, (place, parent, near) in enumerate(
-                zip(places, self.parents.tolist(), self.neighbours.tolist(), strict=True)
-            )
+            for row, place in enumerate(places)
         ]
 
 

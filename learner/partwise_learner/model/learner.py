@@ -11,8 +11,7 @@ from ..ahead import ahead
 from ..errors import BadInput, BadSettings
 from ..images import Frame, ImageLike, Shape, to_frame
 from ..images.fitting import as_lazy
-from ..online import Failure, OnlineModel
-from ..views.batches import several
+from ..online import Failure, OnlineModel, several
 from . import arrays
 from .nodes import Nodes
 from .prepared import Prepared, prepare
@@ -83,7 +82,7 @@ class Learner(OnlineModel):
     def learn_one(
         self, image: ImageLike, *, bgr: bool = False, label_maps: Sequence[np.ndarray] | None = None
     ) -> Match:
-        """Match an image, then learn it. `label_maps`, nested and coarsest first, replace our segmentation."""
+        """Match an image, then learn it. Nested `label_maps`, coarsest first, replace our segmentation."""
         return self.learn(self._prepare(image, bgr, label_maps))
 
     def match_one(
@@ -98,7 +97,7 @@ class Learner(OnlineModel):
         return self.match(self._prepare(image, bgr, label_maps), masks=masks)
 
     def learn_many(self, images: Iterable[ImageLike], *, bgr: bool = False) -> int:
-        """Learn images in order, and return how many. A bad one raises its error once all before it are learned."""
+        """Learn images in order, and return how many. A bad one raises once all before it are learned."""
         before = self.images
         for prepared in self._prepared_ahead(several(images), bgr):
             self.absorb(prepared)

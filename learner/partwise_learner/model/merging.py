@@ -11,7 +11,7 @@ from ..errors import BadModel
 from . import consensus, features, upkeep
 from .calibration import Calibration
 from .learner import Learner
-from .modes import COLOUR
+from .look import COLOUR
 from .nodes import WINS, Nodes
 from .pictures import places_in_image
 from .pose.edges import EDGE_CHANNELS, Map, smooth
@@ -86,7 +86,7 @@ def _as_map(cells: np.ndarray, state: State) -> Map:
 
 
 def _reconcile(state: State, other: State) -> tuple[np.ndarray, float]:
-    """The warp from this model's frame to the other's, found as for an image, and how alike the templates are."""
+    """The warp from this model's frame to the other's, and how alike the templates then are."""
     edges = _as_map(other.template.edges, other)
     warp = state.search.align(edges)[0] if state.settings.pose else identity()
     ours, theirs = (

@@ -5,32 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, subkernel
-from .pose.edges import EDGE_CHANNELS, TONE_CHANNELS, smooth
+from .clock import Pace
+from .look import COLOUR, GRAY, Look
+from .pose.edges import EDGE_CHANNELS, smooth
 from .pose.grid import Grid
 
 MODES = 16
-GRAY, COLOUR = EDGE_CHANNELS + 1, EDGE_CHANNELS + TONE_CHANNELS  # how many channels each is judged on
 
-_TONE_GAINS = (0.3, 0.6, 0.6)
 _UNREST_FLOOR = 0.5  # of the mean, so that a dead-still place does not turn noise into alarm
 _ESTABLISHED = 2.5  # a mode seen less than this is an oddity itself, and no excuse for another
-_FAMILIAR = 4.0
-_REPEAT = 0.25
+_FAMILIAR = 4.0  # more than a paused video can add to a mode
+_REPEAT = 0.25  # of the usual squared distance
 _SHARED = 0.8  # the overall mean's share in the likeness, so that it does not favour the very objects seen
-
-
-class Look(NamedTuple):
-    """An aligned image: (channels, cells) values, and 1 for each cell that lies inside the image."""
-
-    values: np.ndarray
-    inside: np.ndarray
 
 
 class Comparison(NamedTuple):
     """A look against the modes.
 
     `distances` are squared, to each mode. The rest concern the nearest established mode: `closeness` is the
-    correlation with it, `likeness` the correlation with its fine edges, the central ones above all, and
+    correlation with it, `likeness` the correlation with its fine edges, and
     `surprise`, (rows, columns), the squared departure from it in units of the usual one.
     """
 
@@ -66,46 +59,26 @@ class Modes(NamedTuple):
         maps = np.zeros((MODES + 3, COLOUR, grid.cells[0] * grid.cells[1]), np.float32)
         return cls(maps[3:], np.zeros(MODES), np.zeros((MODES, MODES)), maps[0], maps[1], maps[2])
 
-    def look(self, edges: np.ndarray, tones: np.ndarray, inside: np.ndarray) -> Look:
-        """Join aligned (cells, channels) maps. Cells outside the image take the overall mean."""
-        return Look(_join(edges, tones, inside, self.overall), inside)
-
     def compare(self, look: Look, channels: int, grid: Grid) -> Comparison:
         distances, closeness, surprise, edges = _compare(
-            self.means, self.counts, self.overall, self.unrest, *look, channels, _SHARED
+            self.means, self.counts, self.overall, self.unrest, *look, channels
         )
-        edges = edges.reshape(*grid.cells, EDGE_CHANNELS)
-        likeness = _likeness(*look, edges, smooth(edges, (1, 2, 2)))
-        return Comparison(
-            distances, closeness, likeness, smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0]
-        )
+        likeness = look.likeness(edges.reshape(*grid.cells, EDGE_CHANNELS))
+        surprise = smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0]
+        return Comparison(distances, closeness, likeness, surprise)
 
     def novelty(self, look: Look, distances: np.ndarray) -> tuple[bool, float]:
-        """Whether a look is more than a repeat of the last, as in video, and its likeness to the overall mean."""
+        """Whether a look is more than a repeat of the last, and its correlation with the overall mean."""
         return _novelty(*look, self.latest, self.overall, distances, self.counts)
 
-    def learn(
-        self, look: Look, distances: np.ndarray, channels: int, pace: tuple[float, float], rate: float
-    ) -> None:
+    def learn(self, look: Look, distances: np.ndarray, channels: int, pace: Pace) -> None:
         """Join the nearest mode or, if two modes are nearer to each other, join those and start another."""
-        _learn(*self[:5], *look, distances, channels, pace, rate)
+        _learn(*self[:5], *look, distances, channels, *pace)
 
     def absorb(self, mean: np.ndarray, count: float) -> None:
         """Take in a mode of another model."""
         distances = _distances(self.means, mean, COLOUR)
         _place(self.means, self.counts, self.gaps, mean, distances, COLOUR, count)
-
-
-@kernel
-def _join(edges: np.ndarray, tones: np.ndarray, inside: np.ndarray, overall: np.ndarray) -> np.ndarray:
-    values = overall.copy()
-    for cell in range(len(inside)):
-        if inside[cell]:
-            for channel in range(EDGE_CHANNELS):
-                values[channel, cell] = edges[cell, channel]
-            for channel in range(TONE_CHANNELS):
-                values[EDGE_CHANNELS + channel, cell] = tones[cell, channel] * _TONE_GAINS[channel]
-    return values
 
 
 @subkernel
@@ -179,7 +152,6 @@ def _compare(
     values: np.ndarray,
     inside: np.ndarray,
     channels: int,
-    shared: float,
 ) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     distances = _distances(means, values, channels)
     mean = means[_nearest(distances, counts, _ESTABLISHED)]
@@ -192,30 +164,10 @@ def _compare(
     edges = np.empty((len(inside), EDGE_CHANNELS), np.float32)
     for cell in range(len(inside)):
         for channel in range(EDGE_CHANNELS):
-            edges[cell, channel] = mean[channel, cell] + np.float32(shared) * (
+            edges[cell, channel] = mean[channel, cell] + np.float32(_SHARED) * (
                 overall[channel, cell] - mean[channel, cell]
             )
     return distances, _correlation(values, inside, mean, channels), surprise, edges
-
-
-@kernel
-def _likeness(values: np.ndarray, inside: np.ndarray, edges: np.ndarray, blurred: np.ndarray) -> float:
-    rows, columns = edges.shape[:2]
-    across = np.empty(columns)
-    for x in range(columns):
-        across[x] = np.exp(-2 * ((2 * x + 1) / columns - 1) ** 2)
-    product = seen = wanted = 0.0
-    for y in range(rows):
-        down = np.exp(-2 * ((2 * y + 1) / rows - 1) ** 2)
-        for x in range(columns):
-            both = first = second = np.float32(0)
-            for channel in range(EDGE_CHANNELS):
-                value, fine = values[channel, y * columns + x], edges[y, x, channel] - blurred[y, x, channel]
-                both, first, second = both + value * fine, first + value * value, second + fine * fine
-            weight = down * across[x]
-            visible = weight * inside[y * columns + x]
-            product, seen, wanted = product + visible * both, seen + visible * first, wanted + weight * second
-    return product / np.sqrt(seen * wanted + 1e-9)
 
 
 @kernel
@@ -229,7 +181,8 @@ def _learn(
     inside: np.ndarray,
     distances: np.ndarray,
     channels: int,
-    pace: tuple[float, float],
+    weight: float,
+    kept: float,
     rate: float,
 ) -> None:
     mean, step = means[_nearest(distances, counts, _ESTABLISHED)], np.float32(rate)
@@ -241,8 +194,8 @@ def _learn(
             unrest[channel, cell] += quick_step * inside[cell] * (miss * miss - unrest[channel, cell])
             overall[channel, cell] += step * (inside[cell] * values[channel, cell] - overall[channel, cell])
     for mode in range(MODES):
-        counts[mode] *= pace[1]
-    _place(means, counts, gaps, values, distances, channels, pace[0])
+        counts[mode] *= kept
+    _place(means, counts, gaps, values, distances, channels, weight)
 
 
 @kernel

@@ -62,9 +62,8 @@ def _sighting(image: Prepared, id_: int | None, hypothesis: int) -> Sighting:
 
 
 def _patch(image: Prepared, hypothesis: int) -> Patch:
-    inside = np.isin(image.tree.ancestors, image.hypotheses.members[hypothesis]).any(axis=0)[
-        image.tree.labels
-    ]
+    leaves = (image.tree.ancestors[..., None] == image.hypotheses.members[hypothesis]).any(axis=(0, 2))
+    inside = np.take(leaves, image.tree.labels)
     rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
     top, left = int(rows[0]), int(columns[0])
     pixels = inside[top : rows[-1] + 1, left : columns[-1] + 1] * np.uint8(255)

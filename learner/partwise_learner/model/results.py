@@ -70,7 +70,8 @@ class Progress(Result, frozen=True):
     """How learning is going, at one scale or overall, averaged over recent images.
 
     `match_rate` is the share of parts found before learning, `movement` the mean change of a winning
-    node's weights, `turnover` the best parts' share that is new in the last 100 images, and `nodes` the network's size.
+    node's weights, `turnover` the best parts' share that is new in the last 100 images, and `nodes` the
+    network's size.
     """
 
     match_rate: float

@@ -56,7 +56,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.preset == "default"
 
 
-_COMMON = {"seed": 0, "starts": 1, "shape": None, "scales": 4, "alpha": 0.001}
+_COMMON: dict[str, Any] = {"seed": 0, "starts": 1, "shape": None, "scales": 4, "alpha": 0.001}
 _COMMON |= {"weak_share": 0.85, "candidates": "both", "colour": True, "false_alarm_rate": 0.05}
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {

@@ -14,7 +14,7 @@ _SHRINK = 1.0
 
 
 class Resonance(NamedTuple):
-    """One network's answer to one image: each node's hypothesis, each hypothesis's node, and the candidates."""
+    """A network's answer to an image: each node's hypothesis, each hypothesis's node, and the candidates."""
 
     winners: np.ndarray
     chosen: np.ndarray
@@ -78,7 +78,7 @@ class Start:
     def renew(
         self, inputs: list[np.ndarray], answers: list[Resonance], next_id: int, rng: np.random.Generator
     ) -> int:
-        """Drop weak and duplicate nodes, and add some for what the image left unmatched. Returns the next id."""
+        """Drop weak and duplicate nodes, and add some for unmatched regions. Returns the next id."""
         renewed = []
         for nodes, network, seen, answer in zip(self.nodes, self.networks, inputs, answers, strict=True):
             renewed.append(

@@ -4,17 +4,18 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from ..images.frame import Shape
 from ..jit import kernel
-from . import features, modes, upkeep
+from . import features, upkeep
 from .calibration import PRESENCE, Calibration
 from .catalogue import Catalogue, compile_catalogue, note_found
+from .clock import Clock, Pace
 from .convergence import BEST, Convergence
 from .graph import Graph
-from .modes import Comparison, Look, Modes
+from .look import BRIGHTNESS, COLOUR, GRAY, Look
+from .modes import Comparison, Modes
 from .nodes import Nodes
 from .pictures import Pictures, places_in_image
 from .pose.grid import grid_for, identity
@@ -25,28 +26,10 @@ from .prepared import Prepared
 from .settings import Settings
 from .start import Resonance, Start
 
-_REPEAT_WEIGHT = 0.05
-_LONGEST_PAUSE = 30  # repeats; what stays in view for longer is the new scene
-# Past a model's youth, some of its means need only a sample. Odd strides suit two cameras taking turns.
-_YOUNG, _MATURE = 50, 300
-_CHANCE_STRIDE, _TEMPLATE_STRIDE, _PICTURE_STRIDE = 3, 3, 7
-_STAGGER = 10  # images between the two halves of a refresh, so that no one image waits for both
-_GOLDEN = complex(0.7548776662466927, 0.5698402909980532)  # steps that fill the unit square evenly
-
-
-class Clock(msgspec.Struct, forbid_unknown_fields=True):
-    """How much has been seen.
-
-    `age` sums the images' weights. `evidence` does so with fading, and `colour` for colour images alone.
-    """
-
-    images: int = 0
-    age: float = 0.0
-    evidence: float = 0.0
-    colour: float = 0.0
-    repeats: int = 0
-    started: int = 0
-    next_id: int = 1
+# Past a model's youth, some of its means need only a sample: one image in how many, and from what age.
+_CHANCE, _TEMPLATE, _PICTURES = (3, 50), (3, 300), (7, 50)
+_DISTINCT = 0.03  # the mean difference in brightness between two prototypes
+_PICTURE_MEMORY = 10_000
 
 
 class Reading(NamedTuple):
@@ -109,42 +92,35 @@ class State:
         sizes = np.array([len(answer.winners) for scales in answers for answer in scales])
         winners, presence = _gather(by_node, sizes, bounds, self.catalogue.twins, self.parts.salience)
         edges, inside = sample(*image.edges, places, warp[1])
-        look = self.modes.look(edges, sample(*image.tones, places, warp[1])[0], inside)
+        look = Look.of(edges, sample(*image.tones, places, warp[1])[0], inside, self.modes.overall)
         colour = self.uses_colour and image.frame.pixels.ndim == 3
         comparison, cues = self._compare(look, colour, presence)
         return Reading(warp, certainty, inputs, answers, winners, look, colour, comparison, cues)
 
     def learn(self, image: Prepared, reading: Reading) -> None:
         """Learn an image as it was read. A blank one is counted and teaches nothing."""
-        self.clock.images += 1
-        due = _is_refresh(self.clock.images)
+        clock = self.clock
+        clock.images += 1
         if not image.blank:
             fresh, likeness = self.modes.novelty(reading.look, reading.comparison.distances)
-            self.clock.repeats = 0 if fresh else self.clock.repeats + 1
-            weight = _REPEAT_WEIGHT if 0 < self.clock.repeats <= _LONGEST_PAUSE else 1.0
-            kept = 0.5 ** (weight / self.settings.half_life) if self.settings.half_life else 1.0
-            self.clock.evidence = self.clock.evidence * kept + weight
-            self.clock.age += weight
-            # Young means favour the later images, which are better aligned.
-            rate = weight * max(2 / (self.clock.age + weight), 1 / self.clock.evidence)
+            colour = self.settings.colour and image.frame.pixels.ndim == 3
+            pace = clock.weigh(fresh, colour, self.settings.half_life)
+            self._watch(reading, likeness, fresh)
             if fresh:
                 self.modes.latest[:] = reading.look.values
-                self._calibrate(reading)
-            self.convergence.watch(likeness, fresh, self.clock.images)
-            self._learn_appearance(image, reading, (weight, kept), rate)
-            self._learn_regions(image, reading, (weight if self.settings.adaptive else 1.0, kept), rate, due)
-        if due:
+            self.modes.learn(reading.look, reading.comparison.distances, COLOUR if colour else GRAY, pace)
+            self._learn_means(image, reading, pace.rate)
+            self._learn_regions(image, reading, pace if self.settings.adaptive else pace._replace(weight=1.0))
+        if clock.parts_due:
             self._refresh_parts()
-        if _is_refresh(self.clock.images - _STAGGER * (self.clock.images > 400)):
+        if clock.appearance_due:
             self._refresh_appearance()
 
     def adopt(self, image: Prepared, reading: Reading) -> bool:
         """Make an image the prototype of the next start, if it has regions and differs from the others."""
-        number, brightness = self.clock.started, reading.look.values[modes.GRAY - 1]
-        if (
-            len(image.tree.ancestors[0]) < 3
-            or (abs(self.prototypes[:number] - brightness).mean(axis=1) < 0.03).any()
-        ):
+        number, brightness = self.clock.started, reading.look.values[BRIGHTNESS]
+        differences = abs(self.prototypes[:number] - brightness).mean(axis=1)
+        if image.tree.ancestors.shape[1] < 3 or (differences < _DISTINCT).any():
             return False
         self.prototypes[number] = brightness
         nodes = upkeep.from_prototype(
@@ -165,9 +141,8 @@ class State:
         self.convergence.measure_levels()
         coherence = self.convergence.coherence
         catalogue = compile_catalogue(self.networks, settings, self.shape, self.catalogue, images, coherence)
-        self.pictures = self.pictures.relisted(
-            self.catalogue.ids, catalogue.ids, min(settings.half_life or 10**4, 10**4)
-        )
+        memory = min(settings.half_life or _PICTURE_MEMORY, _PICTURE_MEMORY)
+        self.pictures = self.pictures.relisted(self.catalogue.ids, catalogue.ids, memory)
         self.publish(catalogue)
         self.convergence.refresh(self.parts, images)
 
@@ -183,66 +158,53 @@ class State:
         self.scales = catalogue.networks % self.settings.scales
         self.graph = Graph.of(self.parts, self.settings, self.shape)
 
-    def _turn(self, stride: int) -> int:
-        """For work done on one image in `stride`: how many images this one stands for, or 0 if it is skipped."""
-        stride = stride if self.clock.age > _YOUNG else 1
-        return stride * (self.clock.images % stride == 0)
-
     def _compare(self, look: Look, colour: bool, presence: float) -> tuple[Comparison, np.ndarray]:
-        comparison = self.modes.compare(look, modes.COLOUR if colour else modes.GRAY, self.grid)
+        comparison = self.modes.compare(look, COLOUR if colour else GRAY, self.grid)
         calm = -math.log(comparison.surprise.max() + 0.1)
         return comparison, np.array([comparison.likeness, calm, presence, comparison.closeness])
 
-    def _calibrate(self, reading: Reading) -> None:
-        if reading.colour:
+    def _watch(self, reading: Reading, likeness: float, fresh: bool) -> None:
+        """Look out for drift, and calibrate when there is none: strangers must not set what is typical."""
+        was_drifting = self.convergence.is_drifting(self.clock.images)
+        self.convergence.watch(likeness, fresh, self.clock.images)
+        if was_drifting:
+            return
+        if self.convergence.is_drifting(self.clock.images):
+            self.in_gray.retract()
+            self.in_colour.retract()
+        elif fresh and reading.colour:
             self.in_colour.add(reading.cues)
             self.in_gray.add(self._compare(reading.look, False, reading.cues[PRESENCE])[1])
-        else:
+        elif fresh:
             self.in_gray.add(reading.cues)
 
-    def _learn_appearance(
-        self, image: Prepared, reading: Reading, pace: tuple[float, float], rate: float
-    ) -> None:
-        colour = self.settings.colour and image.frame.pixels.ndim == 3
-        self.clock.colour = self.clock.colour * pace[1] + pace[0] * colour
-        if stride := self._turn(_TEMPLATE_STRIDE if self.clock.age > _MATURE else 1):
-            self.template.learn(
-                image.edges, self.grid, reading.warp, reading.certainty, min(rate * stride, 1)
-            )
-        self.modes.learn(
-            reading.look, reading.comparison.distances, modes.COLOUR if colour else modes.GRAY, pace, rate
-        )
-        if stride := self._turn(_PICTURE_STRIDE if self.settings.adaptive else 1):
+    def _learn_means(self, image: Prepared, reading: Reading, rate: float) -> None:
+        if stride := self.clock.stands_for(*_TEMPLATE):
+            step = min(rate * stride, 1)
+            self.template.learn(image.edges, self.grid, reading.warp, reading.certainty, step)
+        if stride := self.clock.stands_for(*_PICTURES) if self.settings.adaptive else 1:
             members = np.where(reading.winners[:, None] < 0, -1, image.hypotheses.members[reading.winners])
             places = places_in_image(reading.warp, self.shape, image.corner)
             self.pictures.learn((image.gray, image.tree), places, members, min(rate * stride, 1))
 
-    def _learn_regions(
-        self, image: Prepared, reading: Reading, pace: tuple[float, float], rate: float, due: bool
-    ) -> None:
+    def _learn_regions(self, image: Prepared, reading: Reading, pace: Pace) -> None:
         settings, clock = self.settings, self.clock
         running = list(zip(self.starts[: clock.started], reading.answers, strict=False))
-        if settings.adaptive and (stride := self._turn(_CHANCE_STRIDE)):
-            step = (clock.images // stride + settings.seed % 1009 * 1013) * _GOLDEN
-            shift = complex(0.1 + 0.8 * (step.real % 1), 0.1 + 0.8 * (step.imag % 1))
+        if settings.adaptive and (stride := clock.stands_for(*_CHANCE)):
             for start, _ in running:
-                start.try_chance(reading.inputs, shift, pace[0] * stride)
+                start.try_chance(reading.inputs, clock.random_shift(settings.seed), pace.weight * stride)
         movements = np.zeros(settings.scales)
         for start, answers in running:
-            movements += start.learn(reading.inputs, answers, pace)
-        note_found(self.catalogue.record, reading.winners, pace)
+            movements += start.learn(reading.inputs, answers, pace[:2])
+        note_found(self.catalogue.record, reading.winners, pace[:2])
         found = reading.winners[: len(self.parts.ids)] >= 0
-        self.convergence.count(found, self.scales, movements / max(len(running), 1), rate)
-        if due and settings.adaptive:
+        self.convergence.add(found, self.scales, movements / max(len(running), 1), pace.rate)
+        if clock.parts_due and settings.adaptive:
             rng = np.random.default_rng([settings.seed, clock.images])
             for start, answers in running:
                 clock.next_id = start.renew(reading.inputs, answers, clock.next_id, rng)
         if clock.started < settings.starts:
             self.adopt(image, reading)
-
-
-def _is_refresh(images: int) -> bool:
-    return images <= 10 or images % (5 if images <= 100 else 10 if images <= 400 else 20) == 0
 
 
 @kernel

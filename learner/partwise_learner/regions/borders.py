@@ -33,7 +33,7 @@ class Borders(NamedTuple):
 def find_borders(gray: np.ndarray, tree: RegionTree) -> Borders:
     """Measure every border in the tree of a (h, w) uint8 image."""
     return Borders(
-        *_find_borders(np.require(gray, requirements="CW"), tree.labels, tree.ancestors, tree.first)
+        *_find_borders(np.require(gray, requirements=["C", "W"]), tree.labels, tree.ancestors, tree.first)
     )
 
 

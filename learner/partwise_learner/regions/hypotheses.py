@@ -36,7 +36,7 @@ class Hypotheses(NamedTuple):
 def make_hypotheses(
     tree: RegionTree, borders: Borders, order: int = 3, weak_share: float = 0.85
 ) -> Hypotheses:
-    """Every region, and up to `order` regions joined by borders that are more than `weak_share` weak (T_per)."""
+    """Every region, and up to `order` of them joined by borders more than `weak_share` weak (T_per)."""
     if order not in (1, 2, 3):
         raise BadInput(f"the merge order is 1, 2 or 3, not {order}")
     graph = borders.first, borders.neighbours, borders.lengths

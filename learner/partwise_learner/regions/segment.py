@@ -128,7 +128,7 @@ def _look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
 def _pixel_totals(gray: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Each region's size, and its size times its mean in units of the image's deviation."""
     pixels = gray.ravel()
-    total = squares = 0
+    total = squares = np.int64(0)
     for i in range(len(pixels)):
         total += np.int64(pixels[i])
         squares += np.int64(pixels[i]) ** 2

@@ -17,7 +17,7 @@ def strong_blocks(template: np.ndarray, share: float) -> np.ndarray:
         for i in range(np.uint64(run * BLOCK * channels), np.uint64((run + 1) * BLOCK * channels)):
             total += values[i] * values[i]
         energy[run // columns * (columns // BLOCK) + run % (columns // BLOCK)] += total
-        whole += total
+        whole += float(total)
     blocks, count = np.empty(len(energy), np.int64), 0
     for block in range(len(energy)):
         blocks[count] = block

@@ -68,7 +68,7 @@ def lattice(rows: int, columns: int, stride: float) -> np.ndarray:
 
 
 def basis_at(places: np.ndarray, shape: Shape) -> np.ndarray:
-    """Rows of 1, x, y and each cosine at each place, scaled so that a bend of about 1 in any term is usual."""
+    """Rows of 1, x, y and each cosine at the places, scaled so that a bend of 1 in any term is usual."""
     height, width = shape
     side = (height * width) ** 0.5
     places = places.ravel()

@@ -34,7 +34,7 @@ def warped(warp: np.ndarray, basis: np.ndarray) -> np.ndarray:
 def sample(
     values: np.ndarray, origin: complex, stride: float, places: np.ndarray, turn: np.complex64
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A map's (places, channels) values, 0 outside it, and which places are inside. Edges turn back by `turn`."""
+    """A map's (places, channels) values, 0 outside it, and which are inside. Edges turn back by `turn`."""
     height, width, channels = values.shape
     source = values.reshape(values.size)
     out, inside = np.zeros((len(places), channels), np.float32), np.zeros(len(places), np.float32)

@@ -1,4 +1,4 @@
-"""Blocks vote for the object's shift, size and tilt, and for how far it is bent in the class's leading way."""
+"""Blocks vote for the object's shift, size and tilt, and for its lean along the leading bend."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def vote(
 ) -> np.ndarray:
     """The warps with the most votes, at shifts apart from each other. Rivals far behind are dropped.
 
-    `places` and `bends` are the blocks' centres and how the leading bend moves them; the template has `cells`.
+    `places` and `bends` are the blocks' centres and their moves with the leading bend; `cells` is a count.
     """
     tally, poses = _tally(responses, places, bends, cell, cells)
     rows, columns = tally.shape
