@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from partwise_learner import ViewRecognizer
+from partwise_learner import Points, ViewRecognizer
 from partwise_learner.views import classic, distances, maps, scoring
 
 seeds = st.integers(0, 2**32 - 1)
@@ -83,7 +83,7 @@ def test_the_online_model_is_the_papers_algorithm_while_all_views_are_near():
     recognizer = ViewRecognizer(reservoir=0)
     *stream, query = rng.normal(size=(4, 2)) + rng.normal(0, 0.2, (80, 4, 2))
     recognizer.learn_many(stream, "cloud")
-    vectors = np.array([recognizer.prepare(recognizer._sample(xy)).vector for xy in [*stream, query]], float)
+    vectors = np.array([recognizer.prepare(Points(xy)).vector for xy in [*stream, query]], float)
     prior = scoring.Calibration()
     kept = vectors[classic.learn_clf(vectors[:-1], prior.spacing)]
     assert 3 < len(kept) < scoring.NEIGHBOURS

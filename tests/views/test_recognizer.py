@@ -215,3 +215,18 @@ def test_bad_settings_are_refused(settings):
 def test_the_docstring_example_runs():
     outcome = doctest.testmod(recognizer_module)
     assert outcome.attempted and not outcome.failed
+
+
+def test_a_generator_may_refill_one_array():
+    pictures = np.random.default_rng(0).random((4, 32, 32))
+
+    def camera():
+        buffer = np.empty((32, 32))
+        for picture in pictures:
+            buffer[:] = picture
+            yield buffer
+
+    refilled, expected = ViewRecognizer(), ViewRecognizer()
+    refilled.learn_many(camera(), list("abcd"))
+    expected.learn_many(pictures, list("abcd"))
+    assert refilled.to_bytes() == expected.to_bytes()
