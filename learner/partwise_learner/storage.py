@@ -1,5 +1,6 @@
 """The model file: named arrays with a version and a checksum. docs/model-file.md is the specification."""
 
+import errno
 import os
 import struct
 import tempfile
@@ -103,6 +104,10 @@ def read_limited(path: str | os.PathLike[str]) -> bytes:
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace a file so that a crash leaves either the old content or the new."""
     target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "There is no such folder", os.fspath(Path(path).parent))
+    if target.exists() and not target.is_file():  # the rename would destroy a device or a pipe
+        raise FileExistsError(errno.EEXIST, "Only a regular file can be replaced", os.fspath(path))
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partwise-") as folder:
         draft = Path(folder, target.name)
         with draft.open("wb") as file:

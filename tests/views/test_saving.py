@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -110,3 +111,12 @@ def test_a_changed_byte_is_refused_or_leaves_a_working_model(whole, data):
         return
     assert 0 <= model.learn_one(*STREAM[0]).score <= 1
     assert model.snapshot().images == model.images
+
+
+def test_saving_names_a_missing_folder_and_spares_what_is_no_file(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"no such folder.*missing'$"):
+        ViewRecognizer().save(tmp_path / "missing" / "model")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(FileExistsError, match="regular file"):
+        ViewRecognizer().save(pipe)
+    assert pipe.is_fifo()
