@@ -1,4 +1,4 @@
-"""Runs the code of docs/examples.md as it stands."""
+"""Runs the code of the README and the manual as it stands."""
 
 import csv
 import os
@@ -20,7 +20,8 @@ from partwise_learner import Learner
 from scenes import KITE, ROBOT, scene, scenes
 from streams import Camera
 
-PAGE = (Path(__file__).parents[1] / "docs" / "examples.md").read_text()
+ROOT = Path(__file__).parents[1]
+PAGE = (ROOT / "docs" / "examples.md").read_text()
 ROBOTS = scenes(205)
 
 
@@ -35,6 +36,10 @@ def scratch_folder(tmp_path, monkeypatch):
 def code_under(heading):
     section = PAGE.split(f"## {heading}")[1].split("\n## ")[0]
     return re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
+
+
+def python_in(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def save(folder, pictures):
@@ -93,3 +98,34 @@ def test_inspection(daemon, monkeypatch, capsys):
 
     exec(program.replace(DEFAULT_ENDPOINT, daemon.endpoint), {})
     assert "reject: new/faulty.png" in capsys.readouterr().out
+
+
+def test_the_readme(capsys):
+    (program,) = python_in("README.md")
+    save("faces", dict(enumerate(ROBOTS[:100])))
+    Image.fromarray(ROBOTS[100]).save("new.jpg")
+    exec(program, {})
+    assert re.match(r"(True|False) \[\(", capsys.readouterr().out)
+
+
+def test_the_library_page():
+    first, for_researchers = python_in("docs/library.md")
+    exec(first, {})
+    assert Learner.load("faces.model").images == 90
+    exec(for_researchers, names := {})
+    assert names["learner"].images == 1 and len(names["nodes"].ids)
+
+
+def test_the_client_page(daemon, capsys):
+    first, resuming, looking, subscribing = python_in("docs/client.md")
+    save("faces", dict(enumerate(ROBOTS)))
+    Image.fromarray(ROBOTS[0]).save("new.png")
+    exec(first.replace(DEFAULT_ENDPOINT, daemon.endpoint), names := {})
+    with daemon.client("faces") as names["client"]:
+        for program in (resuming, resuming, looking):
+            exec(program, names)
+        assert names["client"].snapshot().images == 2 * len(ROBOTS)
+        assert names["client"].snapshot().converged
+        exec(subscribing, names)
+    assert names["snapshot"].converged and Path("history.png").exists()
+    assert capsys.readouterr().out.count("faces/7.png") == 1
