@@ -84,6 +84,13 @@ class OnlineModel(ABC):
     def warm_up(cls) -> None:
         """Compile, or load from the cache, every kernel that this kind of model runs."""
 
+    def freeze(self) -> None:
+        """Stop learning; the model goes on matching."""
+        self.frozen = True
+
+    def unfreeze(self) -> None:
+        self.frozen = False
+
     def to_bytes(self) -> bytes:
         """The model as `save` writes it."""
         return storage.pack(self.kind, self.to_arrays())

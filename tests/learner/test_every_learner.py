@@ -54,11 +54,13 @@ def test_resuming_and_querying_equal_never_having_stopped(make, taught, stop, tm
 
 def test_a_frozen_model_only_matches(taught):
     model = OnlineModel.from_bytes(taught)
-    model.frozen = True
+    model.freeze()
     model = OnlineModel.from_bytes(model.to_bytes())
     with pytest.raises(BadInput, match="frozen"):
         teach(model, [0])
     assert model.match_one(IMAGES[0]).images == model.images == 44
+    model.unfreeze()
+    assert teach(model, [0]).images == 45
 
 
 def test_results_draw_themselves(taught):

@@ -71,6 +71,14 @@ def test_a_burst_of_strangers_leaves_the_verdicts_sound(robots):
     assert not any(match.typical for match in robots.match_many(smooth_noise(20, seed=1)))
 
 
+def test_a_model_saved_between_refreshes_matches_as_it_would_have():
+    learner, probes = Learner(half_life=10), scenes(3, seed=4) + scenes(3, seed=4, parts=KITE)
+    learner.learn_many(scenes(100))
+    for image in scenes(25, parts=KITE):
+        learner.learn_one(image)
+        assert Learner.from_bytes(learner.to_bytes()).match_many(probes) == learner.match_many(probes)
+
+
 def test_a_short_half_life_follows_a_change_soon():
     learner = Learner(half_life=30)
     learner.learn_many(scenes(200) + scenes(200, parts=KITE))

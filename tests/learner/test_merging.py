@@ -43,6 +43,12 @@ def test_other_presets_and_starts_merge(settings):
     )
 
 
+def test_blank_images_do_not_make_a_model_the_leader():
+    blanks = learned([np.zeros((112, 92))] * 99, preset="paper")
+    merged = merge([blanks, learned(scenes(20), preset="paper")])
+    assert merged.images == 119 and merged.snapshot().parts
+
+
 def test_an_empty_model_adds_nothing(robots):
     assert merge([Learner(), robots]).to_bytes() == robots.to_bytes()
 

@@ -157,6 +157,7 @@ def _agreed(
     looseness = 1.0 if settings.adaptive else _PAPER_LOOSENESS
     groups = consensus.group(middles, scales, owners, settings, shape, looseness, distinct=settings.adaptive)
     rates = groups.total(np.column_stack([frequency[order], salience[order]])) / (owners.max(initial=0) + 1)
+    rates = np.minimum(rates, 1)
     totals, heads = groups.total(counts), order[groups.heads]
     twins = np.full((len(heads), TWINS), -1)
     twins[:, 0] = heads

@@ -10,8 +10,7 @@ from PIL.Image import Image
 from ..ahead import ahead
 from ..errors import BadInput, BadSettings
 from ..images import Frame, ImageLike, Shape, to_frame
-from ..images.fitting import as_lazy
-from ..online import Failure, OnlineModel, several
+from ..online import Failure, OnlineModel, match_each, several
 from . import arrays
 from .nodes import Nodes
 from .prepared import Prepared, prepare
@@ -107,16 +106,12 @@ class Learner(OnlineModel):
         self, images: Iterable[ImageLike], masks: bool = False, *, bgr: bool = False
     ) -> list[Match | Failure]:
         """A match, or a `Failure`, for each image."""
-        results: list[Match | Failure] = []
-        for image in several(images):
-            try:
-                results.append(self.match_one(image, masks, bgr=bgr))
-            except BadInput as error:
-                results.append(Failure(as_lazy(image).source, str(error)))
-        return results
+        return match_each(lambda image: self.match_one(image, masks, bgr=bgr), images)
 
     def nodes(self, scale: int, start: int = 0) -> Nodes:
         """A copy of one network's nodes, with their `ids`, `weights`, `wins`, `frequency` and `salience`."""
+        if not (0 <= scale < self.settings.scales and 0 <= start < self.settings.starts):
+            raise BadInput(f"there is no network at scale {scale} of start {start}; both count from 0")
         nodes = self.state.starts[start].nodes[scale] if self.state else Nodes.empty()
         return Nodes(*(column.copy() for column in nodes))
 

@@ -28,7 +28,7 @@ _SAME_NODE = 0.7  # of the reach within which regions count as one part
 def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
     """One model of everything that several have learned. They are left as they were.
 
-    The model with the most images gives its frame, its part ids and its seed; the others are aligned with
+    The model that has learned most gives its frame, its part ids and its seed; the others are aligned with
     it. Raises `BadModel`, with the reason, if they do not fit together. Shards of `one_source` belong
     together whatever they show, so their content is not checked.
     """
@@ -36,7 +36,7 @@ def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
         raise BadModel("there are no models to merge")
     if not all(isinstance(learner, Learner) for learner in learners):
         raise BadModel("only part models can be merged")
-    first, *others = sorted(learners, key=lambda learner: -learner.images)
+    first, *others = sorted(learners, key=_seniority, reverse=True)
     merged = Learner.from_arrays(first.to_arrays())
     merged.frozen = False
     for other in others:
@@ -45,6 +45,11 @@ def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
             _check_state(first.state, other.state, one_source)
             _absorb(merged.state, other.state, one_source)
     return merged
+
+
+def _seniority(learner: Learner) -> tuple[int, float]:
+    """Having all its starts under way comes first, so that the leader has a network for every other."""
+    return (learner.state.clock.started, learner.state.clock.age) if learner.state else (-1, 0.0)
 
 
 def _check_settings(first: Learner, other: Learner) -> None:
@@ -145,8 +150,6 @@ def _absorb_calibration(calibration: Calibration, other: Calibration) -> None:
 
 
 def _absorb_nodes(state: State, other: State, warp: np.ndarray) -> None:
-    if not state.settings.adaptive and state.clock.started < other.clock.started:
-        raise BadModel("the larger model has not yet found a prototype for each start")
     for number in range(other.clock.started):
         start, joined = state.starts[number], []
         for ours, theirs in zip(start.nodes, other.starts[number].nodes, strict=True):
@@ -156,7 +159,6 @@ def _absorb_nodes(state: State, other: State, warp: np.ndarray) -> None:
                 _joined(ours, Nodes.untied(_carried(theirs.weights, warp, state), theirs.counts, ids), state)
             )
         start.replace(upkeep.tie_by_geometry(joined, state.shape) if state.settings.adaptive else joined)
-    state.clock.started = max(state.clock.started, other.clock.started)
 
 
 def _carried(weights: np.ndarray, warp: np.ndarray, state: State) -> np.ndarray:

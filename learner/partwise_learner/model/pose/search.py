@@ -22,7 +22,7 @@ class Search:
         self._grid, self._precision, self._leading = grid, template.precision, template.leading
         self._voting, self._bending, self._leaning = template.filters
         self.ready = bool(self._bending.any())
-        self._sure = _SURE * SHARPNESS * float((self._bending * template.edges).sum())
+        self._sure = _SURE * SHARPNESS * float(template.own_fit[0])
         self._lean = template.precision @ template.leading.view(np.float32)
         self._voters = strong_blocks(self._voting, _WORTH_MATCHING)
         self._benders = strong_blocks(self._bending, _WORTH_MATCHING)

@@ -30,8 +30,8 @@ class Template(NamedTuple):
         Learning subtracts this one's departure from the identity, or the frame would slide.
     bends, certainty : (2 TERMS, 2 TERMS)
         The bends' second moments, and the precision with which an image fixes them.
-    filters, precision, leading
-        What the search uses; they follow from the above.
+    filters, precision, leading, own_fit
+        What the search uses, as of the last refresh. `own_fit` is the filter's response to the mean.
     """
 
     edges: np.ndarray
@@ -43,6 +43,7 @@ class Template(NamedTuple):
     filters: np.ndarray
     precision: np.ndarray
     leading: np.ndarray
+    own_fit: np.ndarray
 
     @classmethod
     def empty(cls, grid: Grid) -> "Template":
@@ -50,7 +51,7 @@ class Template(NamedTuple):
         unit = np.eye(2 * TERMS, dtype=np.float32)
         template = cls(
             *(maps[0], maps[1], np.zeros(grid.cells, np.float32), identity()),
-            *(0 * unit, unit, maps[2:], unit.copy(), 0 * identity()),
+            *(0 * unit, unit, maps[2:], unit.copy(), 0 * identity(), np.zeros(1)),
         )
         template.refresh(grid, 0)
         return template
@@ -76,6 +77,7 @@ class Template(NamedTuple):
     def refresh(self, grid: Grid, evidence: float) -> None:
         """Redo the filters, and estimate anew how the class bends, by a step of expectation-maximisation."""
         self._make_filters()
+        self.own_fit[0] = (self.filters[1] * self.edges).sum()
         inner = np.s_[_POSE:, _POSE:]
         trust = evidence / (evidence + _PRIOR_IMAGES)
         seen = self.bends[inner] + np.linalg.inv(self.certainty.astype(float))[inner]
