@@ -197,7 +197,6 @@ def _recover(database: Database) -> Registry:
     registry = Registry(database)
     verify_journal(registry)
     database.start_writing()
-    log.info("loading the kernels; only a first start compiles them, which is slow")
     for kind in ("parts", "views"):
         model_class(kind).warm_up()
     replay(registry)

@@ -124,6 +124,7 @@ def contents_table(snapshot: Any, limit: int | None = None) -> "Table":
         return table(["label", "views seen", "views kept"], objects, left=["label"])
     rows = [
         (
+            rank,
             part.id,
             part.scale,
             f"{part.x:.1f}",
@@ -135,10 +136,10 @@ def contents_table(snapshot: Any, limit: int | None = None) -> "Table":
             f"{part.salience:.2f}",
             "-" if part.parent is None else part.parent,
         )
-        for part in snapshot.parts[:limit]
+        for rank, part in enumerate(snapshot.parts[:limit], 1)
     ]
     return table(
-        ["id", "scale", "x", "y", "length", "width", "angle", "frequency", "salience", "parent"], rows
+        ["#", "id", "scale", "x", "y", "length", "width", "angle", "frequency", "salience", "parent"], rows
     )
 
 

@@ -18,7 +18,9 @@ def on_cluster(jobs: list[Job], scheduler: str) -> Iterator[Result]:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise BadSettings("a cluster needs Dask: pip install 'partwise[cluster]'") from None
+        raise BadSettings(
+            "a cluster needs the cluster extra; in the project's folder, run: pip install '.[cluster]'"
+        ) from None
     try:
         client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
