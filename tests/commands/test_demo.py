@@ -25,7 +25,7 @@ def scratch(tmp_path, monkeypatch):
 def test_the_demo_finds_both_eyes_and_leaves_only_its_figure(partwise, tmp_path):
     printed = partwise("demo")
     assert "Learned 200 images" in printed
-    places = np.array(re.findall(r"^ *\d+ +\d +([\d.]+) +([\d.]+) ", printed, re.MULTILINE), float) / 102
+    places = np.array(re.findall(r"^ *\d+ +\d+ +\d +([\d.]+) +([\d.]+) ", printed, re.MULTILINE), float) / 102
     for eye in ((0.3, 0.34), (0.7, 0.34)):
         assert np.linalg.norm(places - eye, axis=1).min() < 0.06
     assert Image.open("partwise-demo.png").format == "PNG"

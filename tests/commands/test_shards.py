@@ -122,5 +122,5 @@ def test_an_absent_scheduler_is_reported(partwise, robots):
 
 def test_without_dask_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(BadSettings, match=r"partwise\[cluster\]"):
+    with pytest.raises(BadSettings, match=r"pip install .\.\[cluster\]"):
         next(on_cluster([], f"tcp://127.0.0.1:{free_port()}"))
