@@ -67,6 +67,7 @@ class Curves:
         chart.x_range.update(renderers=[lines], range_padding=0)
         chart.y_range.update(renderers=[lines], start=0)
         chart.xaxis.formatter = NumeralTickFormatter(format="0.[0]a")
+        chart.yaxis.formatter = NumeralTickFormatter(format="0,0.[0000]")
         chart.xaxis.ticker.update(desired_num_ticks=4, min_interval=1)
         chart.title.update(text_color=_INK, text_font_style="normal", text_font_size="13px")
         for axis in chart.axis:
