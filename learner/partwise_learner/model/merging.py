@@ -82,7 +82,7 @@ def _absorb(state: State, other: State, one_source: bool) -> None:
     _absorb_nodes(state, other, warp)
     for name in ("age", "evidence", "colour"):
         setattr(state.clock, name, getattr(state.clock, name) + getattr(other.clock, name))
-    # The nodes have moved rows, so the old catalogue may only lend its ids and ages.
+    # The nodes have moved rows, so the catalogue must be made anew before any match.
     state.refresh()
 
 

@@ -28,8 +28,8 @@ class Grid(NamedTuple):
 
     Attributes
     ----------
-    side, cell : float
-        The side of a square of the frame's area, and of a cell, in pixels.
+    cell : float
+        A cell's side, in pixels.
     places : (rows + 2 MARGIN, columns + 2 MARGIN) complex
         The cells' centres.
     basis, inner_basis, block_basis : (TERMS, n)
@@ -40,7 +40,6 @@ class Grid(NamedTuple):
         How many cells the object may be off centre, down and across.
     """
 
-    side: float
     cell: float
     places: np.ndarray
     basis: np.ndarray
@@ -94,4 +93,4 @@ def grid_for(shape: Shape) -> Grid:
     terms = bases[2].astype(np.complex64)
     terms[1], terms[2] = blocks.ravel(), SHEAR * blocks.ravel().conj()
     jacobian = np.stack([terms, 1j * terms], axis=1).reshape(2 * TERMS, -1) / cell
-    return Grid(side, cell, places, bases[0], bases[1], bases[2], jacobian, (down, across))
+    return Grid(cell, places, bases[0], bases[1], bases[2], jacobian, (down, across))
