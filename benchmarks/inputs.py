@@ -20,7 +20,7 @@ from benchmarks.timing import Row, faces, print_rows, repeated, seconds
 from partwise_clients import Client
 from partwise_clients.feeding import feed
 from partwise_clients.sources import Source
-from partwise_daemon.imagezmq_door import ImagezmqDoor
+from partwise_daemon.net.imagezmq_door import ImagezmqDoor
 from partwise_daemon.server import Daemon
 from partwise_learner import Learner
 from partwise_learner.images import Cropping, to_frame

@@ -3,7 +3,8 @@
 import os
 import signal
 
-from partwise_daemon import hosted, ledger
+from partwise_daemon.models import hosted
+from partwise_daemon.store import ledger
 from partwise_learner.model.state import State
 
 POISON = "poison.png"

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 from daemons import free_port
-from partwise_daemon.defaults import DEFAULT_ENDPOINT
+from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT
 from partwise_learner import Learner
 from scenes import KITE, ROBOT, scene, scenes
 from streams import Camera

@@ -5,9 +5,10 @@ from collections.abc import Generator, Iterable
 from os import PathLike
 from typing import Any, Self
 
-from partwise_daemon import protocol, reports
-from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
-from partwise_daemon.reports import Feed, HistoryRow, ModelInfo, Status, Verdict
+from partwise_daemon.wire import protocol
+from partwise_daemon.wire import replies as reports
+from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
+from partwise_daemon.wire.replies import Feed, HistoryRow, ModelInfo, Status, Verdict
 from partwise_learner.errors import BadInput
 from partwise_learner.images.frame import Shape
 from partwise_learner.online import Failure, model_class, several

@@ -14,11 +14,11 @@ from typing import Any
 import msgspec
 import zmq
 
-from partwise_daemon import protocol
-from partwise_daemon.endpoints import Endpoint
-from partwise_daemon.errors import error_from
-from partwise_daemon.keys import read_client_key
-from partwise_daemon.sockets import readable, receive_now, send_now
+from partwise_daemon.wire import protocol
+from partwise_daemon.wire.endpoints import Endpoint
+from partwise_daemon.wire.errors import error_from
+from partwise_daemon.wire.keys import read_client_key
+from partwise_daemon.wire.sockets import readable, receive_now, send_now
 from partwise_learner.errors import PartwiseError
 
 from .errors import AccessDenied, NoDaemon

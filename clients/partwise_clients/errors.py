@@ -1,6 +1,6 @@
 """The errors that a client raises, beside the learner's."""
 
-from partwise_daemon.errors import Conflict, Frozen, NoSuchModel, StorageError
+from partwise_daemon.wire.errors import Conflict, Frozen, NoSuchModel, StorageError
 from partwise_learner.errors import PartwiseError
 
 __all__ = ["AccessDenied", "Conflict", "Frozen", "NoDaemon", "NoSuchModel", "StorageError"]

@@ -18,7 +18,7 @@ from typing import Any, Literal
 
 import platformdirs
 
-from partwise_daemon.reports import Feed
+from partwise_daemon.wire.replies import Feed
 from partwise_learner.images import LazyImage
 from partwise_learner.online import Failure
 

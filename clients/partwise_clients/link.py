@@ -5,9 +5,9 @@ import weakref
 
 import zmq
 
-from partwise_daemon.endpoints import Endpoint
-from partwise_daemon.keys import ClientKey
-from partwise_daemon.sockets import keep_alive, readable, receive_now
+from partwise_daemon.wire.endpoints import Endpoint
+from partwise_daemon.wire.keys import ClientKey
+from partwise_daemon.wire.sockets import keep_alive, readable, receive_now
 from partwise_learner.errors import BadSettings
 
 _REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH

@@ -8,14 +8,14 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from partwise_daemon import protocol
-from partwise_daemon.errors import Busy, Frozen, NoSuchModel, OutOfOrder, StorageError, WrongShape
-from partwise_daemon.limits import MAX_PART_BYTES, MAX_TEXT_LENGTH, WINDOW
-from partwise_daemon.reports import AnyMatch, Feed, ModelInfo
-from partwise_daemon.samples import Sample, as_text, pack_sample
+from partwise_daemon.wire import protocol
+from partwise_daemon.wire.errors import Busy, Frozen, NoSuchModel, OutOfOrder, StorageError, WrongShape
+from partwise_daemon.wire.limits import MAX_PART_BYTES, MAX_TEXT_LENGTH, WINDOW
+from partwise_daemon.wire.replies import AnyMatch, Feed, ModelInfo
+from partwise_daemon.wire.samples import Sample, as_text, pack_sample
 from partwise_learner.errors import BadInput
 from partwise_learner.images import Frame, LazyImage, Shape, to_frame
-from partwise_learner.images.fitting import as_lazy
+from partwise_learner.images.framing import as_lazy
 from partwise_learner.online import Failure
 from partwise_learner.views.points import Points, as_points
 

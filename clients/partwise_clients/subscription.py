@@ -6,9 +6,9 @@ from typing import Any, Generic, Self, TypeVar
 
 import zmq
 
-from partwise_daemon import protocol
-from partwise_daemon.reports import AnyMatch, AnySnapshot, Hello, ModelInfo, Verdict
-from partwise_daemon.samples import unpack_sample
+from partwise_daemon.wire import protocol
+from partwise_daemon.wire.replies import AnyMatch, AnySnapshot, Hello, ModelInfo, Verdict
+from partwise_daemon.wire.samples import unpack_sample
 from partwise_learner.images.frame import Frame
 
 from .connection import FIRST_CONTACT_SECONDS, REDIAL_SECONDS, Connection, decode

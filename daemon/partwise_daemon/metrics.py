@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from partwise_learner.errors import BadSettings
 
-from .reports import ModelInfo, Status
+from .wire.replies import ModelInfo, Status
 
 _MODEL_GAUGES = {
     "images": "Images that the model has learned",

@@ -13,26 +13,26 @@ import zmq
 from partwise_learner.images import Frame, ImageLike, Shape, to_frame
 from partwise_learner.online import model_class
 
-from . import protocol
-from .access import Guard
-from .activity import Activity
-from .background import Background
-from .database import Database
-from .defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
-from .endpoints import Endpoint
-from .errors import Frozen, WrongShape
-from .limits import MAX_PART_BYTES, WINDOW
-from .local import LocalCalls
-from .publisher import Publisher
-from .recovery import replay, verify_journal
-from .registry import Registry
-from .reports import ModelInfo, Status
-from .router import Router
-from .samples import as_text, pack_sample
+from .models.activity import Activity
+from .models.recovery import replay, verify_journal
+from .models.registry import Registry
+from .models.writer import Writer
+from .net.access import Guard
+from .net.local import LocalCalls
+from .net.publisher import Publisher
+from .net.router import Router
 from .service import Service
-from .sockets import keep_alive, readable
-from .upkeep import TICK, Upkeep
-from .writer import Writer
+from .store.commits import Background
+from .store.database import Database
+from .timers import TICK, Upkeep
+from .wire import protocol
+from .wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
+from .wire.endpoints import Endpoint
+from .wire.errors import Frozen, WrongShape
+from .wire.limits import MAX_PART_BYTES, WINDOW
+from .wire.replies import ModelInfo, Status
+from .wire.samples import as_text, pack_sample
+from .wire.sockets import keep_alive, readable
 
 log = logging.getLogger(__name__)
 

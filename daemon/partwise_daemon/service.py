@@ -6,13 +6,14 @@ from importlib.metadata import version
 
 from partwise_learner.errors import PartwiseError
 
-from . import ledger, protocol
-from .activity import Activity
-from .errors import BadRequest, InternalError
-from .inbox import Call, Outcome
-from .registry import Registry
-from .reports import Hello, Status
-from .writer import Writer
+from .models.activity import Activity
+from .models.inbox import Call, Outcome
+from .models.registry import Registry
+from .models.writer import Writer
+from .store import ledger
+from .wire import protocol
+from .wire.errors import BadRequest, InternalError
+from .wire.replies import Hello, Status
 
 log = logging.getLogger(__name__)
 

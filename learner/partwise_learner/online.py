@@ -13,7 +13,8 @@ from PIL.Image import Image
 from . import storage
 from .errors import BadInput, BadModel, BadSettings
 from .images import Frame, LazyImage, Shape
-from .images.fitting import as_lazy
+from .images.framing import as_lazy
+from .migration import Migrations, migrate
 
 _KINDS = {"parts": (".model.learner", "Learner"), "views": (".views.recognizer", "ViewRecognizer")}
 
@@ -45,6 +46,7 @@ class OnlineModel(ABC):
     """
 
     kind: ClassVar[str]
+    migrations: ClassVar[Migrations[storage.Arrays]] = {}
     settings: Any
     shape: Shape | None
     images: int
@@ -98,12 +100,13 @@ class OnlineModel(ABC):
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Undo `to_bytes`. Called on `OnlineModel` itself, it takes any kind of model."""
-        kind, arrays = storage.unpack(data)
+        kind, version, arrays = storage.unpack(data)
         if kind not in _KINDS:
             raise BadModel(f"unknown kind of model {kind!r}")
         stored = model_class(kind)
         if not issubclass(stored, cls):
             raise BadModel(f"this is a {kind} model, not a {cls.kind} model")
+        migrate(arrays, version, stored.migrations)
         return stored.from_arrays(arrays)
 
     def save(self, path: str | PathLike[str]) -> None:

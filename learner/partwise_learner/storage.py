@@ -7,20 +7,32 @@ import tempfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
+import msgpack
 import msgspec
 import numpy as np
 
 from .errors import BadModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 256 * 2**20
 
 _MAGIC = b"PARTWISE"
 _PREFIX = struct.Struct("<8sII")  # magic, format version, CRC-32 of the rest
 
+_MOST_ENTRIES = 100_000  # of a map or a list; msgpack reserves room for what a header claims
+
 Record = TypeVar("Record")
+Arrays = dict[str, np.ndarray]
+
+
+class Unpacked(NamedTuple):
+    """A model file's content, in the format in which it was written."""
+
+    kind: str
+    version: int
+    arrays: Arrays
 
 
 class _Array(msgspec.Struct, forbid_unknown_fields=True):
@@ -40,12 +52,12 @@ def pack(kind: str, arrays: Mapping[str, np.ndarray]) -> bytes:
         name: {"dtype": array.dtype.str, "shape": array.shape, "data": array.tobytes()}
         for name, array in sorted(arrays.items())
     }
-    body = msgspec.msgpack.encode({"kind": kind, "arrays": fields})
+    body = msgpack.packb({"kind": kind, "arrays": fields})
     return _PREFIX.pack(_MAGIC, FORMAT_VERSION, zlib.crc32(body)) + body
 
 
-def unpack(data: bytes) -> tuple[str, dict[str, np.ndarray]]:
-    """Undo `pack`, giving the kind of model and writable arrays."""
+def unpack(data: bytes) -> Unpacked:
+    """Undo `pack`. The arrays are writable."""
     if len(data) < _PREFIX.size or data[: len(_MAGIC)] != _MAGIC:
         raise BadModel("not a Partwise model")
     _, version, checksum = _PREFIX.unpack_from(data)
@@ -57,13 +69,14 @@ def unpack(data: bytes) -> tuple[str, dict[str, np.ndarray]]:
     if version < 1 or zlib.crc32(packed) != checksum:
         raise BadModel("the model is damaged or cut short (wrong checksum)")
     try:
-        body = msgspec.msgpack.decode(packed, type=_Body)
+        content = msgpack.unpackb(packed, max_array_len=_MOST_ENTRIES, max_map_len=_MOST_ENTRIES)
+        body = msgspec.convert(content, _Body, builtin_types=[bytes])
         arrays = {
             name: np.frombuffer(a.data, a.dtype).reshape(a.shape).copy() for name, a in body.arrays.items()
         }
-    except (msgspec.DecodeError, ValueError, OverflowError) as error:
+    except (msgspec.ValidationError, ValueError, OverflowError) as error:
         raise BadModel(f"the model is damaged: {error}") from None
-    return body.kind, arrays
+    return Unpacked(body.kind, version, arrays)
 
 
 def record_to_array(record: msgspec.Struct) -> np.ndarray:
@@ -102,7 +115,10 @@ def read_limited(path: str | os.PathLike[str]) -> bytes:
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace a file so that a crash leaves either the old content or the new."""
+    """Replace a file so that a crash leaves either the old content or the new.
+
+    A new file is for its owner alone, since a model holds pictures. An old one keeps its permissions.
+    """
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "There is no such folder", os.fspath(Path(path).parent))
@@ -114,6 +130,5 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
+        draft.chmod(target.stat().st_mode if target.exists() else 0o600)
         draft.replace(target)

@@ -4,8 +4,8 @@ import pytest
 import zmq
 
 from partwise_clients import AccessDenied
-from partwise_daemon.endpoints import Endpoint
-from partwise_daemon.keys import KeyFolder, read_client_key
+from partwise_daemon.wire.endpoints import Endpoint
+from partwise_daemon.wire.keys import KeyFolder, read_client_key
 from partwise_learner import BadSettings, Learner
 from peers import peer
 from scenes import scenes

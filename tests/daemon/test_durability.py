@@ -16,7 +16,7 @@ import pytest
 import faults
 from daemons import wait_until
 from partwise_clients import Conflict, StorageError
-from partwise_daemon.errors import InternalError
+from partwise_daemon.wire.errors import InternalError
 from partwise_learner import Failure, Learner
 from partwise_learner.images import to_frame
 from peers import learning, peer

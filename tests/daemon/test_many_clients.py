@@ -10,8 +10,8 @@ import pytest
 import zmq
 
 from daemons import wait_until
-from partwise_daemon import limits
 from partwise_daemon.server import Daemon
+from partwise_daemon.wire import limits
 from partwise_learner import BadImage, Learner, PartwiseError
 from partwise_learner.images import to_frame
 from peers import learning, peer

@@ -8,8 +8,8 @@ from PIL import Image
 
 import faults
 from partwise_clients import Conflict, NoSuchModel
-from partwise_daemon.history import is_due, is_kept
-from partwise_daemon.limits import MAX_MODELS
+from partwise_daemon.store.history import is_due, is_kept
+from partwise_daemon.wire.limits import MAX_MODELS
 from partwise_learner import BadInput, BadModel, BadSettings, Learner
 from peers import peer
 from scenes import KITE, scenes

@@ -10,8 +10,8 @@ import zmq
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from partwise_daemon import limits
-from partwise_daemon.errors import ERRORS
+from partwise_daemon.wire import limits
+from partwise_daemon.wire.errors import ERRORS
 from partwise_learner import BadModel, Learner
 from partwise_learner.storage import pack, unpack
 from peers import learning, peer
@@ -145,7 +145,7 @@ def model_file():
 @settings(on_one_daemon, max_examples=100)
 @given(choice=st.data())
 def test_a_tampered_model_is_refused_or_harmless(client, model_file, choice):
-    kind, arrays = unpack(model_file)
+    kind, _, arrays = unpack(model_file)
     name = choice.draw(st.sampled_from(sorted(name for name in arrays if arrays[name].size)))
     array = arrays[name]
     if array.ndim and choice.draw(st.integers(0, 3)) == 0:

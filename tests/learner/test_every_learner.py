@@ -82,7 +82,7 @@ def test_a_damaged_or_newer_file_is_refused(taught):
 @given(st.data())
 def test_a_tampered_array_is_refused_or_harmless(taught, data):
     """The bounds-checked run of the tests makes any stray index an error here."""
-    kind, arrays = storage.unpack(taught)
+    kind, _, arrays = storage.unpack(taught)
     name = data.draw(st.sampled_from(sorted(name for name, array in arrays.items() if array.size)))
     value = data.draw(st.sampled_from([-2, -1, 0, 1, 200, 2**31 - 1, -(2**31), "shorter"]))
     if value == "shorter":

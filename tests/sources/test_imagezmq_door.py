@@ -12,7 +12,7 @@ import zmq
 from PIL import Image
 
 from belts import belt
-from partwise_daemon.imagezmq_door import ImagezmqDoor
+from partwise_daemon.net.imagezmq_door import ImagezmqDoor
 from partwise_learner import BadSettings, Learner
 from partwise_learner.images import Cropping
 from peers import peer

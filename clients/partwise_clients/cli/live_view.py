@@ -8,10 +8,10 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from partwise_daemon.reports import Verdict
+from partwise_daemon.wire.replies import Verdict
 
 from ..client import Client
-from .model import contents_table, summary
+from .commands.model import contents_table, summary
 from .terminal import console, table
 
 _REFRESH_SECONDS = 0.25

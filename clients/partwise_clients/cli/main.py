@@ -1,6 +1,6 @@
 """The `partwise` command.
 
-Each subcommand is a module beside this one, with `add_parser(subparsers)` and
+Each subcommand is a module in `commands`, with `add_parser(subparsers)` and
 `run(args)`, which returns the exit status. Heavy imports belong inside `run`.
 """
 
@@ -50,7 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        command = importlib.import_module(f".{name}", __package__)
+        command = importlib.import_module(f".commands.{name}", __package__)
         command.add_parser(subparsers)
     return parser
 
@@ -58,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
     try:
-        status = importlib.import_module(f".{args.command}", __package__).run(args)
+        status = importlib.import_module(f".commands.{args.command}", __package__).run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain again when it flushes at exit.

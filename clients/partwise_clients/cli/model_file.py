@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from partwise_learner.errors import PartwiseError
 
-from .model import draw, print_snapshot
+from .commands.model import draw, print_snapshot
 from .plot_file import check_folder, check_plot, save_figure
 from .terminal import printable
 

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from partwise_daemon.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
+from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from partwise_learner.errors import BadSettings
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def add_settings_options(parser: argparse.ArgumentParser) -> None:
 
 def read_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The settings that were given, and no others, for `model_class(kind)(**settings)`."""
-    from partwise_daemon.toml_file import read_toml
+    from partwise_daemon.wire.toml_file import read_toml
 
     settings = read_toml(args.config, dict[str, Any]) if args.config else {}
     flags = [(name, getattr(args, name)) for name in _SETTING_FLAGS if getattr(args, name) is not None]

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 
-from partwise_daemon.reports import AnySnapshot, Verdict
+from partwise_daemon.wire.replies import AnySnapshot, Verdict
 from partwise_learner.model.results import LocatedPart, Match, Part, Sighting, Snapshot
 from partwise_learner.views.results import KnownObject, ViewMatch, ViewSnapshot
 
-from ..cli.model import plural
+from ..cli.commands.model import plural
 from .markup import Markup, box, png_address, tag
 from .monitor import RECENT_IMAGES
 

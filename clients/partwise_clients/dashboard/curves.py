@@ -9,7 +9,7 @@ from bokeh.models import ColumnDataSource, HoverTool, NumeralTickFormatter
 from bokeh.models.annotations.geometry import Span
 from bokeh.plotting import figure
 
-from partwise_daemon.reports import HistoryRow
+from partwise_daemon.wire.replies import HistoryRow
 
 from .cards import scale_colour
 

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from partwise_daemon.reports import AnySnapshot, HistoryRow, Status, Verdict
+from partwise_daemon.wire.replies import AnySnapshot, HistoryRow, Status, Verdict
 from partwise_learner.errors import PartwiseError
 from partwise_learner.model.results import Match
 

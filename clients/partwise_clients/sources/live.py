@@ -15,7 +15,7 @@ from PIL import Image
 
 from partwise_learner.errors import BadImage
 from partwise_learner.images import Box, LazyImage
-from partwise_learner.images.fitting import named_error
+from partwise_learner.images.framing import named_error
 
 from .stored import Stored
 from .video import decoded_frames, import_av, recorded_frames, upright_pixels

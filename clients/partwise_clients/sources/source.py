@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from partwise_learner.errors import BadImage, BadSettings
 from partwise_learner.images import Box, Cropper, Cropping, LazyImage, to_picture
-from partwise_learner.images.fitting import printable
+from partwise_learner.images.framing import printable
 
 from .contents import Entry, contents
 from .following import arrivals

@@ -17,7 +17,7 @@ import numpy as np
 
 from partwise_learner.errors import BadImage
 from partwise_learner.images import LazyImage
-from partwise_learner.images.fitting import named_error, printable
+from partwise_learner.images.framing import named_error, printable
 
 from .kinds import is_clutter
 

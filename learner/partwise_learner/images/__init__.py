@@ -1,8 +1,8 @@
 """Any file or array to one working frame. Nothing here needs Numba."""
 
 from .cropping import Cropper, Cropping
-from .fitting import frame_shape, to_frame, to_picture
 from .frame import Frame, Shape
+from .framing import frame_shape, to_frame, to_picture
 from .lazy import Box, ImageLike, LazyImage
 
 __all__ = [

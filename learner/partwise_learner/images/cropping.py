@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import BadImage, BadSettings
-from .fitting import as_lazy, clipped, to_picture
+from .framing import as_lazy, clipped, to_picture
 from .lazy import Box, ImageLike, LazyImage
 
 Found = list[tuple[LazyImage, Box]]

@@ -1,0 +1,75 @@
+"""`partwise feed`: send images to the daemon to be learned."""
+
+import argparse
+import math
+import signal
+from typing import TYPE_CHECKING, Any
+
+from partwise_learner.errors import BadSettings
+
+from ..counting import Count
+from ..options import add_client_options, open_client
+from ..progress import left_out, warn
+from ..source_options import add_source_options, open_source
+
+if TYPE_CHECKING:
+    from ...client import Client
+    from ...sources import Source
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "feed",
+        help="send images to the daemon to learn",
+        description="Send images to the daemon to learn. Files that the model has had are passed over, "
+        "so an interrupted feed resumes. The exit status is 1 if any input could not be used.",
+    )
+    parser.add_argument("--again", action="store_true", help="learn files even if the model has had them")
+    parser.add_argument("--seed", type=int, metavar="N", help="seed of the shuffle (default: the model's)")
+    add_source_options(parser)
+    add_client_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    source = open_source(args)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with connect(args, source) as client:
+        seed = _prepare_model(client, labelled=bool(args.label or args.label_from_folder))
+        return _feed(client, open_source(args, seed if args.seed is None else args.seed), args.again)
+
+
+def connect(args: argparse.Namespace, source: "Source") -> "Client":
+    """A client for this source. For a live one it waits for the daemon for ever, and says so."""
+    from ...errors import NoDaemon
+
+    if not source.live:
+        return open_client(args)
+    with open_client(args) as probe:
+        try:
+            probe.status()
+        except NoDaemon as error:
+            warn(f"{error}. Waiting for it...")
+    return open_client(args, patience=math.inf)
+
+
+def _prepare_model(client: "Client", labelled: bool) -> int:
+    """Make the model if it is missing, check that it can learn these images, and return its seed."""
+    info = client.create("views" if labelled else None)
+    if info.frozen:
+        raise BadSettings(f"the model {info.name!r} is frozen: use `partwise match`, or unfreeze it")
+    if info.kind == "views" and not labelled:
+        raise BadSettings(f"the model {info.name!r} learns views: give --label or --label-from-folder")
+    return info.settings.get("seed", 0)
+
+
+def _feed(client: "Client", source: "Source", again: bool) -> int:
+    from ...feeding import feed
+
+    count = Count(lambda: left_out(source))
+    try:
+        count.follow(feed(client, source, again=again), source.total)
+    finally:
+        print(count.summary, flush=True)
+    if count.known and not count.learned:
+        print("To learn the same files once more, add --again.")
+    return 1 if count.failed else 0

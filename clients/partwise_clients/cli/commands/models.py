@@ -1,0 +1,120 @@
+"""`partwise models`: manage the daemon's named models."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from partwise_learner.errors import BadModel, PartwiseError
+
+from ..model_file import check_model_path
+from ..options import add_client_options, add_kind_option, add_settings_options, open_client, read_settings
+from ..terminal import console, print_json, printable, table
+from .model import plural
+
+if TYPE_CHECKING:
+    from partwise_daemon.wire.replies import ModelInfo
+
+    from ...client import Client
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "models",
+        help="create, list, freeze, export, import or delete models",
+        description="Manage the daemon's named models. With no action, list them.",
+    )
+    add_client_options(parser, model=False)
+    parser.set_defaults(action=_list, json=False)
+    actions = parser.add_subparsers(metavar="ACTION")
+
+    def add(name: str, action: Any, summary: str, named: bool = True) -> argparse.ArgumentParser:
+        command = actions.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        command.set_defaults(action=action)
+        if named:
+            command.add_argument("model", metavar="NAME")
+        add_client_options(command, model=False, inherit=True)
+        return command
+
+    listing = add("list", _list, "list the models", named=False)
+    listing.add_argument("--json", action="store_true", help="print them as JSON, with their settings")
+    creating = add("create", _create, "make a model, or check an existing one's settings")
+    add_kind_option(creating)
+    add_settings_options(creating)
+    add("freeze", _freeze, "let a model only match")
+    add("unfreeze", _unfreeze, "let a frozen model learn again")
+    exporting = add("export", _export, "write a model to a file")
+    exporting.add_argument("file", type=Path, metavar="FILE")
+    exporting.add_argument("--replace", action="store_true", help="overwrite the file if it exists")
+    importing = add("import", _import, "store a model file in the daemon")
+    importing.add_argument("file", type=Path, metavar="FILE")
+    importing.add_argument("--replace", action="store_true", help="overwrite the model and its history")
+    deleting = add("delete", _delete, "delete a model and its history")
+    deleting.add_argument("--yes", action="store_true", help="do not ask")
+
+
+def run(args: argparse.Namespace) -> int:
+    with open_client(args) as client:
+        args.action(client, args)
+    return 0
+
+
+def print_models(models: "list[ModelInfo]") -> None:
+    rows = [
+        (
+            model.name,
+            model.kind,
+            f"{model.images:,}",
+            "x".join(map(str, model.shape)) if model.shape else "-",
+            model.status + (", frozen" if model.frozen else ""),
+        )
+        for model in models
+    ]
+    console().print(
+        table(["name", "kind", "images", "frame", "status"], rows, left=["name", "kind", "status"])
+    )
+
+
+def _list(client: "Client", args: argparse.Namespace) -> None:
+    (print_json if args.json else print_models)(client.models())
+
+
+def _create(client: "Client", args: argparse.Namespace) -> None:
+    print_models([client.create(args.kind, **read_settings(args))])
+
+
+def _freeze(client: "Client", args: argparse.Namespace) -> None:
+    print_models([client.freeze()])
+
+
+def _unfreeze(client: "Client", args: argparse.Namespace) -> None:
+    print_models([client.unfreeze()])
+
+
+def _export(client: "Client", args: argparse.Namespace) -> None:
+    from partwise_learner.storage import write_atomically
+
+    check_model_path(args.file, args.replace)
+    write_atomically(args.file, client.export())
+    print(f"Wrote {printable(str(args.file))}")
+
+
+def _import(client: "Client", args: argparse.Namespace) -> None:
+    from partwise_learner.storage import read_limited
+
+    try:
+        print_models([client.import_model(read_limited(args.file), replace=args.replace)])
+    except BadModel as error:
+        raise BadModel(f"{args.file}: {error}") from None
+
+
+def _delete(client: "Client", args: argparse.Namespace) -> None:
+    what = f"{client.model}, with {plural(client.info().images, 'image')} learned"
+    if not args.yes:
+        if not sys.stdin.isatty():
+            raise PartwiseError(f"add --yes to delete {what}")
+        print(f"Delete {what}, and its history? Type its name to confirm: ", end="", flush=True)
+        if sys.stdin.readline().strip() != client.model:
+            raise PartwiseError("nothing was deleted")
+    client.delete(confirm=True)
+    print(f"Deleted {what}")

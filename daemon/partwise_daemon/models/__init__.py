@@ -1,0 +1,1 @@
+"""The hosted models: the way of an image into one, checkpoints and recovery."""

@@ -1,0 +1,110 @@
+"""A model with what the daemon keeps beside it."""
+
+import itertools
+import time
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from partwise_learner.errors import BadInput
+from partwise_learner.online import OnlineModel
+
+from ..store.history import History, history_row, is_due
+from ..wire.protocol import encode
+from ..wire.replies import HistoryRow, ModelInfo
+
+# A checkpoint is due at the first of these, which bound the journal and the replay after a crash.
+CHECKPOINT_IMAGES = 2000
+CHECKPOINT_BYTES = 64 * 2**20
+CHECKPOINT_SECONDS = 60.0
+
+_revisions = itertools.count(1)
+
+
+class HostedModel:
+    """`revision` rises with every change; `backlog` holds the journal entries since the last checkpoint."""
+
+    def __init__(self, name: str, model: OnlineModel, history: History) -> None:
+        self.name = name
+        self.model = model
+        self.history = history
+        self.revision = next(_revisions)
+        self.learned = self.matched = 0
+        self.backlog: list[int] = []
+        self._backlog_bytes = 0
+        self._backlog_since = 0.0
+
+    def learn(self, prepared: Any, *, answer: bool) -> msgspec.Struct | None:
+        """Learn a sample, and give its match only if someone will read it."""
+        match = None
+        if answer:
+            match = self.model.learn(prepared)
+        else:
+            self.model.absorb(prepared)
+        self.changed()
+        if is_due(self.model.images):
+            self.history.add(self.snapshot, self.encoded_snapshot)
+        return match
+
+    def changed(self) -> None:
+        self.revision = next(_revisions)
+        vars(self).pop("snapshot", None)
+        vars(self).pop("encoded_snapshot", None)
+
+    def passed(self, entry_id: int, size: int) -> None:
+        """Note that a journal entry has been learned or refused, so that the next checkpoint covers it."""
+        if not self.backlog:
+            self._backlog_since, self._backlog_bytes = time.monotonic(), 0
+        self.backlog.append(entry_id)
+        self._backlog_bytes += size
+
+    def covered(self, count: int) -> None:
+        """Note that a checkpoint holds the first `count` entries of the backlog."""
+        del self.backlog[:count]
+        self._backlog_since, self._backlog_bytes = time.monotonic(), 0
+
+    @property
+    def checkpoint_due(self) -> bool:
+        return bool(self.backlog) and (
+            len(self.backlog) >= CHECKPOINT_IMAGES
+            or self._backlog_bytes >= CHECKPOINT_BYTES
+            or time.monotonic() - self._backlog_since >= CHECKPOINT_SECONDS
+        )
+
+    @cached_property
+    def snapshot(self) -> Any:
+        return self.model.snapshot()
+
+    @cached_property
+    def encoded_snapshot(self) -> bytes:
+        return encode(self.snapshot)
+
+    def snapshot_at(self, images: int | None) -> bytes:
+        if images is None or images >= self.model.images:
+            return self.encoded_snapshot
+        if (kept := self.history.snapshot_at(images)) is None:
+            first = self.history.rows()[0]["images"]
+            raise BadInput(f"the model {self.name!r} was imported at image {first}, and has no earlier past")
+        return kept
+
+    def history_rows(self) -> list[HistoryRow]:
+        past = [row for row in self.history.rows() if row["images"] < self.model.images]
+        return [*past, history_row(self.snapshot)]
+
+    def info(self) -> ModelInfo:
+        model, snapshot = self.model, self.snapshot
+        return ModelInfo(
+            name=self.name,
+            kind=model.kind,
+            images=model.images,
+            shape=model.shape,
+            frozen=model.frozen,
+            status=snapshot.status,
+            converged=snapshot.converged,
+            drifting=snapshot.drifting,
+            measures=snapshot.measures(),
+            settings=msgspec.to_builtins(model.settings),
+            learned=self.learned,
+            matched=self.matched,
+        )

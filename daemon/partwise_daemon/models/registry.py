@@ -1,0 +1,160 @@
+"""The daemon's named models, and the changes to them other than learning."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from partwise_learner.errors import BadModel, BadSettings
+from partwise_learner.online import OnlineModel, model_class
+
+from ..store.database import Database
+from ..store.history import History
+from ..store.journal import Journal
+from ..store.ledger import Refusals
+from ..wire.defaults import DEFAULT_MODEL
+from ..wire.errors import Conflict, NoSuchModel
+from ..wire.limits import MAX_MODELS
+from ..wire.protocol import check_model_name
+from .checkpoint import Checkpoint
+from .hosted import HostedModel
+
+log = logging.getLogger(__name__)
+
+
+class Registry:
+    """Each change is on the disk before it shows in memory.
+
+    Make one only when every committed image has been learned and no write is under way.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.journal = Journal(database)
+        self.refusals = Refusals(database)
+        self._models: dict[str, HostedModel] = {}
+        for (name,) in database.run("SELECT name FROM models"):
+            self._models[name] = HostedModel(name, self.read_checkpoint(name), History(database, name))
+
+    def __iter__(self) -> Iterator[HostedModel]:
+        return iter(self._models.values())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._models
+
+    def __getitem__(self, name: str) -> HostedModel:
+        if name not in self._models:
+            names = sorted(self._models)
+            known = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
+            raise NoSuchModel(f"no model is named {name!r}; the daemon has: {known}")
+        return self._models[name]
+
+    def read_checkpoint(self, name: str) -> OnlineModel:
+        [(data,)] = self.database.run("SELECT checkpoint FROM models WHERE name = ?", name)
+        try:
+            return OnlineModel.from_bytes(data)
+        except BadModel as error:
+            raise self.database.damaged(f"model {name!r}: {error}") from None
+
+    def create(self, name: str, kind: str | None, settings: dict[str, Any]) -> HostedModel:
+        """Make a model, or check that the one of that name has this kind and these settings."""
+        if name not in self._models:
+            return self._install(name, _build(kind or "parts", settings))
+        hosted = self._models[name]
+        if kind is None and not settings:
+            return hosted
+        wanted = _build(kind or hosted.model.kind, settings)
+        differences = _differences(hosted.model, wanted, settings)
+        if not differences:
+            return hosted
+        if self._is_placeholder(hosted):
+            return self._install(name, wanted, keep_feeds=True)
+        raise Conflict(
+            f"the model {name!r} exists with {'; '.join(differences)}. "
+            "Settings are fixed when a model is made: use another name, or delete it"
+        )
+
+    def import_model(self, name: str, data: bytes, replace: bool) -> HostedModel:
+        if name in self._models and not replace and not self._is_placeholder(self._models[name]):
+            raise Conflict(f"the model {name!r} exists; use another name, or --replace (replace=True)")
+        return self._install(name, OnlineModel.from_bytes(data))
+
+    def delete(self, name: str, confirmed: bool) -> None:
+        images = self[name].model.images
+        if not confirmed:
+            raise Conflict(f"deleting the model {name!r}, with {images} images learned, must be confirmed")
+        if name == DEFAULT_MODEL:
+            self._install(name, _build("parts", {}))
+        else:
+            with self.database.transaction():
+                self._erase(name)
+                self.refusals.write(self.refusals.unsaved())  # no replay would find them again
+            del self._models[name]
+        log.info("deleted the model %r, of %d images", name, images)
+
+    def freeze(self, name: str, frozen: bool) -> HostedModel:
+        hosted = self[name]
+        if hosted.model.frozen != frozen:
+            hosted.model.frozen = frozen
+            try:
+                self.checkpoint(hosted)
+            except BaseException:
+                hosted.model.frozen = not frozen
+                raise
+            log.info("%s the model %r", "froze" if frozen else "unfroze", name)
+        return hosted
+
+    def capture(self, hosted: HostedModel) -> Checkpoint:
+        return Checkpoint(hosted, self.database, self.journal, self.refusals)
+
+    def checkpoint(self, hosted: HostedModel) -> None:
+        checkpoint = self.capture(hosted)
+        with self.database.transaction():
+            checkpoint.write()
+        checkpoint.saved()
+
+    def _install(self, name: str, model: OnlineModel, *, keep_feeds: bool = False) -> HostedModel:
+        check_model_name(name)
+        if name not in self._models and len(self._models) >= MAX_MODELS:
+            raise Conflict(f"the daemon has reached its limit of {MAX_MODELS} models; delete one first")
+        hosted = HostedModel(name, model, History(self.database, name))
+        hosted.history.add(hosted.snapshot, hosted.encoded_snapshot)
+        checkpoint = self.capture(hosted)
+        with self.database.transaction():
+            self._erase(name, keep_feeds=keep_feeds)
+            checkpoint.write()
+        checkpoint.saved()
+        self._models[name] = hosted
+        log.info("stored the %s model %r, of %d images", model.kind, name, model.images)
+        return hosted
+
+    def _erase(self, name: str, *, keep_feeds: bool = False) -> None:
+        self.database.run("DELETE FROM models WHERE name = ?", name)
+        for table in ("journal", "set_aside", "history", *(() if keep_feeds else ("feeds",))):
+            self.database.run(f"DELETE FROM {table} WHERE model = ?", name)
+
+    def _is_placeholder(self, hosted: HostedModel) -> bool:
+        """Whether this is the default model as the daemon made it, which anything may replace."""
+        model = hosted.model
+        untouched = hosted.name == DEFAULT_MODEL and model.images == 0 and not model.frozen
+        return untouched and model.kind == "parts" and model.settings == _build("parts", {}).settings
+
+
+def _build(kind: str, settings: dict[str, Any]) -> OnlineModel:
+    model_type = model_class(kind)
+    # A constructor's other arguments, such as `prototypes`, could name files for the daemon to read.
+    known = model_type().settings.__struct_fields__
+    for key in settings:
+        if key not in known:
+            raise BadSettings(f"unknown setting {key!r} for a {kind} model; choose from {', '.join(known)}")
+    return model_type(**settings)
+
+
+def _differences(stored: OnlineModel, wanted: OnlineModel, given: dict[str, Any]) -> list[str]:
+    """Only settings that were given count: leaving one out accepts the stored value."""
+    if stored.kind != wanted.kind:
+        return [f"kind {stored.kind}, not {wanted.kind}"]
+    old = msgspec.to_builtins(stored.settings) | {"shape": stored.shape}
+    new = msgspec.to_builtins(wanted.settings) | {"shape": wanted.shape or stored.shape}
+    return [f"{key} = {old[key]!r}, not {new[key]!r}" for key in given if old.get(key) != new.get(key)]

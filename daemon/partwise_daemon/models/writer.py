@@ -1,0 +1,234 @@
+"""The way of an image: validate, commit in a group, prepare on any thread, then learn in order."""
+
+import logging
+from collections import deque
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from typing import Any
+
+from partwise_learner.errors import BadInput, PartwiseError
+from partwise_learner.images.frame import Frame
+
+from ..net.publisher import Publisher
+from ..store.commits import Background
+from ..store.ledger import Batch
+from ..wire.errors import Frozen, InternalError, WrongShape
+from ..wire.protocol import Learn, Match
+from ..wire.samples import Sample, unpack_sample
+from .activity import Activity
+from .hosted import HostedModel
+from .inbox import Call, Inbox, Outcome
+from .recovery import recover_from
+from .registry import Registry
+
+log = logging.getLogger(__name__)
+
+_GROUP = 32  # images a commit
+_GROUP_BYTES = 4 * 2**20
+_LOW_WATER = 16  # the next group is admitted while these keep the writer busy
+
+
+@dataclass(slots=True)
+class _Job:
+    call: Call
+    request: Learn | Match
+    hosted: HostedModel | None = None
+    sample: Sample | None = None
+    prepared: Future[Any] | None = None
+    error: PartwiseError | None = None
+    duplicate: bool = False
+    uses_number: bool = False
+    learns: bool = False
+    entry_id: int = 0
+
+    @property
+    def fixes_shape(self) -> bool:
+        return (
+            self.learns and isinstance(self.sample, Frame) and not (self.hosted and self.hosted.model.shape)
+        )
+
+
+class Writer:
+    """Takes learn and match calls from the inbox to their answers, on the one thread that touches models."""
+
+    def __init__(
+        self, registry: Registry, publisher: Publisher, activity: Activity, pool: Executor, disk: Background
+    ) -> None:
+        self.inbox = Inbox()
+        self._registry = registry
+        self._publisher = publisher
+        self._activity = activity
+        self._pool = pool
+        self._disk = disk
+        self._committing: list[_Job] = []
+        self._admitted: deque[_Job] = deque()
+
+    @property
+    def waiting(self) -> int:
+        return self.inbox.count + len(self._committing) + len(self._admitted)
+
+    @property
+    def ready(self) -> bool:
+        """Whether `step` has something to do."""
+        return bool(self._admitted) or self._disk.finished or self._may_admit()
+
+    def step(self) -> None:
+        """Admit a group or answer one call: either is short, so that queries get in between."""
+        if self._disk.finished:
+            self._disk.settle()
+        elif self._may_admit():
+            self._admit()
+        elif self._admitted:
+            self._finish(self._admitted.popleft())
+
+    def drain(self) -> None:
+        """Learn everything that has been committed, and leave no write under way."""
+        self._disk.settle()
+        while self._admitted:
+            self._finish(self._admitted.popleft())
+
+    def _may_admit(self) -> bool:
+        admitted = self._admitted
+        if not self.inbox.count or self._disk.busy or len(admitted) > _LOW_WATER:
+            return False
+        # Until a first frame has fixed its model's shape, later ones cannot be checked against it.
+        return not (admitted and admitted[-1].fixes_shape)
+
+    def _admit(self) -> None:
+        batch = Batch(self._registry.database)
+        jobs: list[_Job] = []
+        size = 0
+        while self.inbox.count and len(jobs) < _GROUP and size < _GROUP_BYTES:
+            call = self.inbox.take()
+            assert isinstance(call.request, Learn | Match)
+            jobs.append(job := _Job(call, call.request))
+            size += call.size
+            try:
+                self._screen(job, batch)
+            except PartwiseError as error:
+                job.error = error
+            if job.fixes_shape:
+                break
+        for job in jobs:  # preparing changes nothing, so it overlaps the commit
+            if job.hosted and job.sample:
+                label = job.request.label if job.learns and isinstance(job.request, Learn) else None
+                job.prepared = self._pool.submit(job.hosted.model.prepare, job.sample, label)
+        self._commit(jobs, batch)
+
+    def _screen(self, job: _Job, batch: Batch) -> None:
+        request = job.request
+        job.hosted = hosted = self._registry[request.model]
+        if isinstance(request, Match):
+            job.sample = _fitting_sample(request, job.call.data, hosted)
+            return
+        refusals = self._registry.refusals
+        resent = batch.is_resent(request)
+        if resent or batch.is_fed(request):
+            job.duplicate = job.uses_number = True
+            if request.result and not refusals.find(request):
+                job.sample = _fitting_sample(request, job.call.data, hosted)
+            if not resent:
+                batch.use(request, advance_feed=False)
+            return
+        if hosted.model.frozen:
+            raise Frozen(f"the model {hosted.name!r} is frozen, so it only matches; unfreeze it to learn")
+        try:
+            refusals.check_chain(request)
+            job.sample = _fitting_sample(request, job.call.data, hosted)
+            job.learns = True
+        except BadInput as error:
+            job.error = error
+            refusals.add(request, error)
+        job.uses_number = True
+        batch.use(request)
+
+    def _commit(self, jobs: list[_Job], batch: Batch) -> None:
+        learning = [(job, job.request) for job in jobs if job.learns and isinstance(job.request, Learn)]
+        if batch.empty and not learning:
+            self._admitted.extend(jobs)
+            return
+        journal, refusals = self._registry.journal, self._registry.refusals
+        refused = refusals.unsaved()
+
+        def write() -> None:
+            ids = journal.append([(request, job.call.data) for job, request in learning])
+            for (job, _), entry_id in zip(learning, ids, strict=True):
+                job.entry_id = entry_id
+            batch.write()
+            refusals.write(refused)
+
+        def done(error: PartwiseError | None) -> None:
+            self._activity.stored(error)
+            if error:
+                self._withdraw(jobs, error)
+            else:
+                refusals.saved(refused)
+            self._admitted.extend(jobs)
+            self._committing = []
+
+        self._committing = jobs
+        self._disk.start(write, done, here=self.waiting == 1)
+
+    def _withdraw(self, jobs: list[_Job], error: PartwiseError) -> None:
+        for job in jobs:
+            if job.uses_number and isinstance(job.request, Learn):
+                if job.error and not job.duplicate:
+                    self._registry.refusals.withdraw(job.request)
+                job.error, job.learns, job.duplicate = error, False, False
+
+    def _finish(self, job: _Job) -> None:
+        request = job.request
+        outcome: Outcome
+        if job.duplicate and isinstance(request, Learn):
+            outcome = self._registry.refusals.find(request) or job.error
+            if outcome is None and job.sample:  # the first match is gone, so today's stands in
+                outcome = self._match(job)
+        elif job.error:
+            outcome = job.error
+        else:
+            outcome = self._learn(job, request) if isinstance(request, Learn) else self._match(job)
+
+        if isinstance(outcome, PartwiseError):
+            job.call.answer(outcome, job.duplicate)
+            return
+        job.call.answer(outcome if isinstance(request, Match) or request.result else None, job.duplicate)
+        if job.hosted and job.sample and not job.duplicate:
+            self._activity.answered(job.hosted, job.call, learned=job.learns)
+            self._publisher.publish_verdict(request, job.sample, outcome)
+
+    def _learn(self, job: _Job, request: Learn) -> Outcome:
+        assert job.hosted and job.prepared
+        outcome: Outcome
+        try:
+            self._registry.refusals.check_chain(request)
+            answer = request.result or self._publisher.wants_verdicts(request.model)
+            outcome = job.hosted.learn(job.prepared.result(), answer=answer)
+        except BadInput as error:
+            self._registry.refusals.add(request, error)
+            outcome = error
+        except Exception as fault:
+            self._disk.settle()
+            return recover_from(fault, self._registry, job.entry_id, request)
+        job.hosted.passed(job.entry_id, len(job.call.data))
+        return outcome
+
+    def _match(self, job: _Job) -> Any:
+        assert job.hosted and job.prepared
+        masks = isinstance(job.request, Match) and job.request.masks
+        try:
+            return job.hosted.model.match(job.prepared.result(), masks=masks)
+        except BadInput as error:
+            return error
+        except Exception as fault:
+            log.exception("matching an image failed")
+            return InternalError(f"matching failed: {type(fault).__name__}: {fault}")
+
+
+def _fitting_sample(request: Learn | Match, data: bytes, hosted: HostedModel) -> Sample:
+    sample = unpack_sample(request.sample, data)
+    shape = hosted.model.shape
+    # A model that was emptied meanwhile must take its shape from the picture, not from its predecessor.
+    must_fit = shape or (isinstance(request, Learn) and request.fitted)
+    if isinstance(sample, Frame) and must_fit and sample.shape != shape:
+        raise WrongShape(f"the model {hosted.name!r} has a frame of shape {shape}, not {sample.shape}")
+    return sample

@@ -1,0 +1,1 @@
+"""The state folder: its database, and the journal, ledger and history in it."""
