@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from .commands.model import plural
+from ..wording import plural
 from .progress import progress_bar, warn
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from rich.text import Text
 from partwise_daemon.wire.replies import Verdict
 
 from ..client import Client
-from .commands.model import contents_table, summary
+from .snapshot_output import contents_table, summary
 from .terminal import console, table
 
 _REFRESH_SECONDS = 0.25

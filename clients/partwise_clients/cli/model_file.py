@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from partwise_learner.errors import PartwiseError
 
-from .commands.model import draw, print_snapshot
 from .plot_file import check_folder, check_plot, save_figure
+from .snapshot_output import draw, print_snapshot
 from .terminal import printable
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import math
 import os
 import re
 import tomllib
@@ -10,8 +11,11 @@ from typing import TYPE_CHECKING, Any
 from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from partwise_learner.errors import BadSettings
 
+from .progress import warn
+
 if TYPE_CHECKING:
     from ..client import Client
+    from ..sources import Source
 
 _SETTING_FLAGS = ("preset", "seed", "starts", "half_life", "shape")
 
@@ -43,6 +47,20 @@ def open_client(args: argparse.Namespace, **options: Any) -> "Client":
 
     options.setdefault("model", getattr(args, "model", DEFAULT_MODEL))
     return Client(args.connect, key=args.key, **options)
+
+
+def open_client_for(args: argparse.Namespace, source: "Source") -> "Client":
+    """A client for this source. For a live one it waits for the daemon for ever, and says so."""
+    from ..errors import NoDaemon
+
+    if not source.live:
+        return open_client(args)
+    with open_client(args) as probe:
+        try:
+            probe.status()
+        except NoDaemon as error:
+            warn(f"{error}. Waiting for it...")
+    return open_client(args, patience=math.inf)
 
 
 def add_kind_option(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from partwise_daemon.wire.replies import AnySnapshot, Verdict
 from partwise_learner.model.results import LocatedPart, Match, Part, Sighting, Snapshot
 from partwise_learner.views.results import KnownObject, ViewMatch, ViewSnapshot
 
-from ..cli.commands.model import plural
+from ..wording import plural
 from .markup import Markup, box, png_address, tag
 from .monitor import RECENT_IMAGES
 

@@ -12,8 +12,8 @@ from partwise_learner.errors import BadInput
 from ..counting import Count
 from ..kernels import load_kernels
 from ..plot_file import check_plot, save_figure
+from ..snapshot_output import draw, print_snapshot
 from ..terminal import printable
-from .model import draw, print_snapshot
 
 if TYPE_CHECKING:
     from partwise_learner.images import LazyImage

@@ -1,15 +1,14 @@
 """`partwise feed`: send images to the daemon to be learned."""
 
 import argparse
-import math
 import signal
 from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadSettings
 
 from ..counting import Count
-from ..options import add_client_options, open_client
-from ..progress import left_out, warn
+from ..options import add_client_options, open_client_for
+from ..progress import left_out
 from ..source_options import add_source_options, open_source
 
 if TYPE_CHECKING:
@@ -33,23 +32,9 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     source = open_source(args)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with connect(args, source) as client:
+    with open_client_for(args, source) as client:
         seed = _prepare_model(client, labelled=bool(args.label or args.label_from_folder))
         return _feed(client, open_source(args, seed if args.seed is None else args.seed), args.again)
-
-
-def connect(args: argparse.Namespace, source: "Source") -> "Client":
-    """A client for this source. For a live one it waits for the daemon for ever, and says so."""
-    from ...errors import NoDaemon
-
-    if not source.live:
-        return open_client(args)
-    with open_client(args) as probe:
-        try:
-            probe.status()
-        except NoDaemon as error:
-            warn(f"{error}. Waiting for it...")
-    return open_client(args, patience=math.inf)
 
 
 def _prepare_model(client: "Client", labelled: bool) -> int:

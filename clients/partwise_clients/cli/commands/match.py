@@ -8,15 +8,14 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ...wording import plural
 from ..kernels import loading_kernels
 from ..match_output import CsvWriter, describe, draw
-from ..options import add_client_options
+from ..options import add_client_options, open_client_for
 from ..plot_file import check_plot, save_figure
 from ..progress import left_out, warn
 from ..source_options import add_source_options, open_source
 from ..terminal import print_json, printable
-from .feed import connect
-from .model import plural
 
 if TYPE_CHECKING:
     from partwise_learner.images import LazyImage
@@ -67,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
         else:
             from ...feeding import results_in_order
 
-            model = stack.enter_context(connect(args, source))
+            model = stack.enter_context(open_client_for(args, source))
             results = results_in_order(model, images(), source.live, learn=False)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         snapshot = model.snapshot()

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadModel, PartwiseError
 
+from ...wording import plural
 from ..model_file import check_model_path
+from ..model_list import print_models
 from ..options import add_client_options, add_kind_option, add_settings_options, open_client, read_settings
-from ..terminal import console, print_json, printable, table
-from .model import plural
+from ..terminal import print_json, printable
 
 if TYPE_CHECKING:
-    from partwise_daemon.wire.replies import ModelInfo
-
     from ...client import Client
 
 
@@ -57,22 +56,6 @@ def run(args: argparse.Namespace) -> int:
     with open_client(args) as client:
         args.action(client, args)
     return 0
-
-
-def print_models(models: "list[ModelInfo]") -> None:
-    rows = [
-        (
-            model.name,
-            model.kind,
-            f"{model.images:,}",
-            "x".join(map(str, model.shape)) if model.shape else "-",
-            model.status + (", frozen" if model.frozen else ""),
-        )
-        for model in models
-    ]
-    console().print(
-        table(["name", "kind", "images", "frame", "status"], rows, left=["name", "kind", "status"])
-    )
 
 
 def _list(client: "Client", args: argparse.Namespace) -> None:

@@ -5,9 +5,9 @@ import datetime
 import itertools
 from typing import TYPE_CHECKING, Any
 
+from ..model_list import print_models
 from ..options import add_client_options, open_client
 from ..terminal import print_json, printable
-from .models import print_models
 
 if TYPE_CHECKING:
     from partwise_daemon.wire.replies import Latency, Status

@@ -1,0 +1,24 @@
+"""The table of a daemon's models."""
+
+from typing import TYPE_CHECKING
+
+from .terminal import console, table
+
+if TYPE_CHECKING:
+    from partwise_daemon.wire.replies import ModelInfo
+
+
+def print_models(models: "list[ModelInfo]") -> None:
+    rows = [
+        (
+            model.name,
+            model.kind,
+            f"{model.images:,}",
+            "x".join(map(str, model.shape)) if model.shape else "-",
+            model.status + (", frozen" if model.frozen else ""),
+        )
+        for model in models
+    ]
+    console().print(
+        table(["name", "kind", "images", "frame", "status"], rows, left=["name", "kind", "status"])
+    )
