@@ -14,8 +14,8 @@ from partwise_learner import Learner, merge
 from partwise_learner.figures.canvas import to_png
 from partwise_learner.figures.parts import draw_snapshot
 from partwise_learner.images import to_frame
-from partwise_learner.model.pose.edges import image_maps
 from partwise_learner.model.report import report
+from partwise_learner.pose.edges import image_maps
 from partwise_learner.regions import find_borders, make_hypotheses, region_tree
 
 TURN = 50  # images that each contestant takes before the next has its turn

@@ -12,8 +12,8 @@ from benchmarks.paper_runs import Experiment, experiment, one_start_each
 from partwise_learner import Learner
 from partwise_learner.figures.paper import draw_histogram, draw_shapes
 from partwise_learner.maps import match_maps
-from partwise_learner.model.features import X, Y
-from partwise_learner.model.nodes import CENTROID_WINS, CHILD_WINS
+from partwise_learner.parts.features import X, Y
+from partwise_learner.parts.nodes import CENTROID_WINS, CHILD_WINS
 
 # Frontal views of 20 people with a neutral expression, as person/image. The list is model-labelled.
 PROTOTYPES = "1/1 4/1 6/1 9/2 12/1 13/1 14/1 18/2 19/1 23/1 24/1 25/1 26/1 28/1 30/1 31/1 33/1 36/1 37/1 40/1"

@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.measures import shuffled
 from partwise_learner import Learner
 from partwise_learner.images import to_frame
-from partwise_learner.model.catalogue import MAPPED, Catalogue
-from partwise_learner.model.pictures import places_in_image
+from partwise_learner.model.pixel_maps import places_in_image
+from partwise_learner.parts.catalogue import MAPPED, Catalogue
 
 
 class Experiment(NamedTuple):

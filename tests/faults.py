@@ -5,7 +5,7 @@ import signal
 
 from partwise_daemon.models import hosted
 from partwise_daemon.store import ledger
-from partwise_learner.model.state import State
+from partwise_learner.model.category import State
 
 POISON = "poison.png"
 

@@ -5,9 +5,9 @@ from .errors import BadSettings as BadSettings
 from .errors import PartwiseError as PartwiseError
 from .model.learner import Learner as Learner
 from .model.merging import merge as merge
-from .model.results import Match as Match
-from .model.results import Snapshot as Snapshot
-from .model.settings import Settings as Settings
 from .online import Failure as Failure
+from .results import Match as Match
+from .results import Snapshot as Snapshot
+from .settings import Settings as Settings
 from .views.points import Points as Points
 from .views.recognizer import ViewRecognizer as ViewRecognizer

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from .errors import BadInput
-from .model.catalogue import MAPPED
 from .model.learner import Learner
+from .parts.catalogue import MAPPED
 
 SHAPE_THRESHOLD = 0.6
 _LEAST_SAMPLES = 8  # with fewer, a region's map would be the outline that it had in one image

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from partwise_learner import BadInput, Learner
 from partwise_learner.model.compare import compare
-from partwise_learner.model.results import Ellipse, Part
+from partwise_learner.results import Ellipse, Part
 
 
 def snapshot(*parts, shape=(100, 100)):

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from partwise_learner import Learner
+from partwise_learner.appearance import modes
 from partwise_learner.images import to_frame
-from partwise_learner.model import candidates, consensus, features, modes
-from partwise_learner.model.pose import bending, blocks, edges, grid, sampling
-from partwise_learner.model.settings import resolve
+from partwise_learner.parts import candidates, consensus, features
+from partwise_learner.pose import bending, blocks, edges, grid, sampling
+from partwise_learner.settings import resolve
 from scenes import scenes
 
 seeds = st.integers(0, 1000)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from partwise_daemon.wire.replies import AnySnapshot, Verdict
-from partwise_learner.model.results import LocatedPart, Match, Part, Sighting, Snapshot
+from partwise_learner.results import LocatedPart, Match, Part, Sighting, Snapshot
 from partwise_learner.views.results import KnownObject, ViewMatch, ViewSnapshot
 
 from ..wording import plural

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from partwise_daemon.wire.replies import AnySnapshot, HistoryRow, Status, Verdict
 from partwise_learner.errors import PartwiseError
-from partwise_learner.model.results import Match
+from partwise_learner.results import Match
 
 from ..client import Client
 

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from partwise_learner.images.frame import Frame, Shape
-from partwise_learner.model.results import Match, Snapshot
+from partwise_learner.results import Match, Snapshot
 from partwise_learner.views.results import ViewMatch, ViewSnapshot
 
 AnyMatch = Match | ViewMatch

@@ -10,12 +10,12 @@ from matplotlib.image import AxesImage
 from ..errors import BadInput
 from ..images import ImageLike, Shape, to_frame
 from ..maps import SHAPE_THRESHOLD, match_maps
-from ..model.catalogue import MAPPED
 from ..model.learner import Learner
 from ..model.prepared import Prepared
-from ..model.results import Snapshot
+from ..parts.catalogue import MAPPED
 from ..regions import Borders
 from ..regions.tree import AREA, SUM_GRAY
+from ..results import Snapshot
 from .canvas import panels
 from .parts import SCALE_COLOURS, draw_snapshot, outline, panel_size, show
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..model.results import LocatedPart, Match, Part, Sighting, Snapshot
+from ..results import LocatedPart, Match, Part, Sighting, Snapshot
 from .canvas import panels
 
 BEST = 16

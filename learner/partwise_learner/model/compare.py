@@ -3,7 +3,7 @@
 import math
 
 from ..errors import BadInput
-from .results import Part, Result, Snapshot
+from ..results import Part, Result, Snapshot
 
 _SIZE_RATIO = 1.5  # between the half-axes of two ellipses that can be the same part
 

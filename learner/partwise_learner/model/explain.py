@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import consensus, features
-from .state import Reading, State
+from ..parts import consensus, features
+from .category import Reading, State
 
 _DEPENDABLE = 0.7  # frequency
 _SURPRISING = 2.5  # times the usual squared departure

@@ -11,13 +11,13 @@ from ..ahead import ahead
 from ..errors import BadInput, BadSettings
 from ..images import Frame, ImageLike, Shape, to_frame
 from ..online import Failure, OnlineModel, match_each, several
-from . import arrays
-from .nodes import Nodes
+from ..parts.nodes import Nodes
+from ..results import Match, Picture, Progress, Snapshot
+from ..settings import Settings, resolve
+from . import stored as arrays
+from .category import State
 from .prepared import Prepared, prepare
 from .report import report
-from .results import Match, Picture, Progress, Snapshot
-from .settings import Settings, resolve
-from .state import State
 
 
 class Learner(OnlineModel):

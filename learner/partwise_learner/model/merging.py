@@ -7,18 +7,19 @@ import numpy as np
 from scipy import ndimage
 
 from .. import art
+from ..appearance.aligned import COLOUR
 from ..errors import BadModel
-from . import consensus, features, upkeep
-from .calibration import Calibration
+from ..judging.calibration import Calibration
+from ..parts import consensus, features
+from ..parts import recruiting as upkeep
+from ..parts.nodes import WINS, Nodes
+from ..pose.edges import EDGE_CHANNELS, Map, smooth
+from ..pose.grid import MARGIN, basis_at, identity
+from ..pose.sampling import warped
+from ..pose.template import view
+from .category import State
 from .learner import Learner
-from .look import COLOUR
-from .nodes import WINS, Nodes
-from .pictures import places_in_image
-from .pose.edges import EDGE_CHANNELS, Map, smooth
-from .pose.grid import MARGIN, basis_at, identity
-from .pose.sampling import warped
-from .pose.template import view
-from .state import State
+from .pixel_maps import places_in_image
 
 _SAME_CLASS = 0.45  # the correlation of two aligned templates' fine edges
 _SETTLED = 50  # images before a template can show that a class is another

@@ -8,10 +8,10 @@ from PIL import Image
 
 from ..errors import BadInput
 from ..images.frame import Frame
+from ..parts.candidates import Layout
+from ..pose.edges import Map, image_maps
 from ..regions import Borders, Hypotheses, RegionTree, find_borders, make_hypotheses, region_tree
-from .candidates import Layout
-from .pose.edges import Map, image_maps
-from .settings import Settings
+from ..settings import Settings
 
 
 class Prepared(NamedTuple):

@@ -6,13 +6,13 @@ import math
 import numpy as np
 
 from ..jit import kernel, subkernel
+from ..parts.graph import ellipses
+from ..pose.sampling import warped
 from ..regions.hypotheses import COV_XY, VAR_X, VAR_Y, X, Y
+from ..results import LocatedPart, Match, Patch, Picture, Pose, Sighting
+from .category import Reading, State
 from .explain import explain
-from .graph import ellipses
-from .pose.sampling import warped
 from .prepared import Prepared
-from .results import LocatedPart, Match, Patch, Picture, Pose, Sighting
-from .state import Reading, State
 
 _NEIGHBOURLY = 0.5  # the share of its neighbours' mean displacement that an unfound part is expected to have
 

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from ..images import Frame, LazyImage, to_frame
-from ..model.results import Picture
 from ..online import Failure, OnlineModel, match_each, several
+from ..results import Picture
 from ..storage import record_to_array, take_record
 from . import scoring
 from .batches import labelled

@@ -1,6 +1,6 @@
 """What a view recogniser tells its user: snapshots and matches. Nothing here needs Numba."""
 
-from ..model.results import Picture, Result, Status
+from ..results import Picture, Result, Status
 
 
 class KnownObject(Result, frozen=True):

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from ..model.results import Status
+from ..results import Status
 
 WINDOW = 50
 _DRIFT_WINDOW = 20

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...images.frame import Shape
+from ..images.frame import Shape
 
 BLOCK = 4  # cells along a block's side; a block moves as one
 MARGIN = 2  # cells sampled beyond the frame, which is how far a block can move in one step

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, subkernel
-from .clock import Pace
-from .look import COLOUR, GRAY, Look
-from .pose.edges import EDGE_CHANNELS, smooth
-from .pose.grid import Grid
+from ..model.counts import Pace
+from ..pose.edges import EDGE_CHANNELS, smooth
+from ..pose.grid import Grid
+from .aligned import COLOUR, GRAY, Look
 
 MODES = 16
 

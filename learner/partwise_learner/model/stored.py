@@ -8,13 +8,13 @@ import numpy as np
 
 from ..errors import BadModel
 from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE, Shape
+from ..parts.catalogue import MAPPED, MAX_PARTS, Catalogue
+from ..parts.nodes import Nodes
+from ..pose.search import Search
+from ..settings import Settings
 from ..storage import record_to_array, take_array, take_record
-from .catalogue import MAPPED, MAX_PARTS, Catalogue
-from .clock import Clock
-from .nodes import Nodes
-from .pose.search import Search
-from .settings import Settings
-from .state import State
+from .category import State
+from .counts import Clock
 
 _FIXED_SIZE = ("template", "modes", "in_gray", "in_colour", "convergence")
 _LARGEST = 2**53

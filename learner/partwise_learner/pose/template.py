@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...jit import kernel, subkernel
+from ..jit import kernel, subkernel
 from .edges import EDGE_CHANNELS, Map, smooth
 from .grid import TERMS, Grid, identity
 from .sampling import relative_bend, sample, warped

@@ -6,6 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from . import notebook
+
 Status = Literal["empty", "learning", "converged", "drifting", "no structure"]
 
 
@@ -102,10 +104,7 @@ class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
         return row
 
     def _repr_png_(self) -> bytes:
-        from ..figures.canvas import to_png
-        from ..figures.parts import draw_snapshot
-
-        return to_png(draw_snapshot(self))
+        return notebook.png(self)
 
 
 class Pose(Result, frozen=True, gc=False):
@@ -186,7 +185,4 @@ class Match(Result, frozen=True, tag="parts", tag_field="kind"):
     unexpected: list[Sighting]
 
     def _repr_png_(self) -> bytes:
-        from ..figures.canvas import to_png
-        from ..figures.parts import draw_match
-
-        return to_png(draw_match(self))
+        return notebook.png(self)

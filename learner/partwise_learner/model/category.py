@@ -6,25 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..appearance.aligned import BRIGHTNESS, COLOUR, GRAY, Look
+from ..appearance.modes import Comparison, Modes
 from ..images.frame import Shape
 from ..jit import kernel
-from . import features, upkeep
-from .calibration import PRESENCE, Calibration
-from .catalogue import Catalogue, compile_catalogue, note_found
-from .clock import Clock, Pace
-from .convergence import BEST, Convergence
-from .graph import Graph
-from .look import BRIGHTNESS, COLOUR, GRAY, Look
-from .modes import Comparison, Modes
-from .nodes import Nodes
-from .pictures import Pictures, places_in_image
-from .pose.grid import grid_for, identity
-from .pose.sampling import sample, warped
-from .pose.search import Search
-from .pose.template import Template
+from ..judging.calibration import PRESENCE, Calibration
+from ..judging.convergence import BEST, Convergence
+from ..parts import features
+from ..parts import recruiting as upkeep
+from ..parts.catalogue import Catalogue, compile_catalogue, note_found
+from ..parts.graph import Graph
+from ..parts.nodes import Nodes
+from ..parts.stack import Resonance, Start
+from ..pose.grid import grid_for, identity
+from ..pose.sampling import sample, warped
+from ..pose.search import Search
+from ..pose.template import Template
+from ..settings import Settings
+from .counts import Clock, Pace
+from .pixel_maps import Pictures, places_in_image
 from .prepared import Prepared
-from .settings import Settings
-from .start import Resonance, Start
 
 # Past a model's youth, some of its means need only a sample: one image in how many, and from what age.
 _CHANCE, _TEMPLATE, _PICTURES = (3, 50), (3, 300), (7, 50)

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..images.frame import Shape
 from ..jit import kernel
+from ..pose.grid import basis_at
+from ..results import Ellipse, Neighbour, Part
+from ..settings import Settings
 from . import features
 from .catalogue import Catalogue
-from .pose.grid import basis_at
-from .results import Ellipse, Neighbour, Part
-from .settings import Settings
 
 _NEIGHBOURS = 4
 

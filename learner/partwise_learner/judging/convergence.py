@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from .catalogue import Catalogue
-from .results import Progress, Status
+from ..parts.catalogue import Catalogue
+from ..results import Progress, Status
 
 BEST = 16  # the parts that overall figures are taken over
 _LATELY = 100  # images

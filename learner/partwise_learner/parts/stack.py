@@ -6,9 +6,10 @@ import numpy as np
 
 from .. import art
 from ..images.frame import Shape
-from . import candidates, features, upkeep
+from ..settings import Settings
+from . import candidates, features
+from . import recruiting as upkeep
 from .nodes import CHANCE_WINS, Nodes, tally
-from .settings import Settings
 
 _SHRINK = 1.0
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...images.frame import FRAME_PIXELS, Frame
-from ...jit import kernel, subkernel
+from ..images.frame import FRAME_PIXELS, Frame
+from ..jit import kernel, subkernel
 
 EDGE_CHANNELS = 8  # edge strength, spots, and the first three harmonics of the edge's direction
 TONE_CHANNELS = 3  # brightness, red against green, yellow against blue

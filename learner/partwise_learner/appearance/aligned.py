@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from .pose.edges import EDGE_CHANNELS, TONE_CHANNELS, smooth
+from ..pose.edges import EDGE_CHANNELS, TONE_CHANNELS, smooth
 
 GRAY, COLOUR = EDGE_CHANNELS + 1, EDGE_CHANNELS + TONE_CHANNELS  # how many channels each is judged on
 BRIGHTNESS = EDGE_CHANNELS

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
+from ..settings import FEATURES
 from .candidates import BY_CENTROID, BY_CHILDREN
 from .features import HEIGHT, OCTAVES, WIDTH, X, Y
-from .settings import FEATURES
 
 GUIDES = 4
 

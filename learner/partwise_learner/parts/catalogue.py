@@ -7,10 +7,10 @@ import numpy as np
 from .. import art
 from ..images.frame import Shape
 from ..jit import kernel
+from ..settings import FEATURES, Settings, spread_over
 from . import consensus
 from .features import AREA, CONTRAST, FAINT
 from .nodes import MISFIT, SCATTER, TRIALS, WINS, Nodes
-from .settings import FEATURES, Settings, spread_over
 
 MAX_PARTS = 64
 MAPPED = 25  # the most frequent regions of each scale, whose pixels are counted for the paper's figures

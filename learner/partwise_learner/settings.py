@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from ..errors import BadSettings
-from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
+from .errors import BadSettings
+from .images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
 
 Feature = Literal["x", "y", "width", "height", "tilt", "contrast", "brightness", "area", "eccentricity"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)

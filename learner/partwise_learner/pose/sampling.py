@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inlined, kernel, subkernel
+from ..jit import inlined, kernel, subkernel
 from .edges import EDGE_CHANNELS
 from .grid import SHEAR
 

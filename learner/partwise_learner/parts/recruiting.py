@@ -5,10 +5,10 @@ import numpy as np
 from .. import art
 from ..images.frame import Shape
 from ..jit import kernel
+from ..settings import Settings
 from . import features
 from .candidates import Layout
 from .nodes import CHANCE_WINS, GUIDES, TRIALS, WINS, Nodes
-from .settings import Settings
 
 _HOPELESS = 0.15  # a node goes once its salience is surely under this
 _ROOM_FOR_RECRUITS = 0.2

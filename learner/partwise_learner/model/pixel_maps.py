@@ -7,10 +7,10 @@ import numpy as np
 
 from ..images.frame import FRAME_PIXELS, Shape
 from ..jit import kernel
+from ..parts.catalogue import rows_of
+from ..pose.grid import basis_at, lattice
+from ..pose.sampling import warped
 from ..regions import RegionTree
-from .catalogue import rows_of
-from .pose.grid import basis_at, lattice
-from .pose.sampling import warped
 
 
 class Pictures(NamedTuple):

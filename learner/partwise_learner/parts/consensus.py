@@ -9,8 +9,8 @@ import numpy as np
 
 from ..images.frame import Shape
 from ..jit import kernel
+from ..settings import MAX_STARTS, Settings
 from . import features
-from .settings import MAX_STARTS, Settings
 
 _NEAR = 0.025  # of the frame's side
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import kernel, subkernel
+from ..jit import kernel, subkernel
 
 SWING = 3  # how many cells a block may be carried by size, tilt and bend
 

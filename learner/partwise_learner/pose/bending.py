@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import kernel, subkernel
+from ..jit import kernel, subkernel
 from .grid import MARGIN
 
 SHARPNESS = 0.5  # turns a block's correlation into a log-likelihood

@@ -7,7 +7,7 @@ import numpy as np
 from ..images.frame import Shape
 from ..jit import inlined, kernel, subkernel
 from ..regions import hypotheses
-from .settings import FEATURES, Settings
+from ..settings import FEATURES, Settings
 
 X, Y, WIDTH, HEIGHT, TILT, CONTRAST, BRIGHTNESS, AREA, ECCENTRICITY = range(len(FEATURES))
 

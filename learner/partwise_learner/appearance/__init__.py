@@ -1,0 +1,1 @@
+"""How the aligned object looks, and how far an image departs from that."""

@@ -1,0 +1,1 @@
+"""Verdicts on images, and on the model itself."""
