@@ -14,6 +14,7 @@ from ..errors import BadImage, BadSettings
 from .decoding import Spare, open_image, to_array
 from .frame import FRAME_PIXELS, MAX_FRAME_SIDE, MIN_FRAME_SIDE, Frame, Shape
 from .lazy import Box, ImageLike, LazyImage
+from .levels import find_levels
 from .values import stretch, without_alpha
 
 _OVERSAMPLING = 1.5  # a JPEG is decoded at no less than this many times the size needed
@@ -71,7 +72,7 @@ def to_frame(
         box, frame, size = plan(whole)
         if item.box:
             array = array[box[1] : box[1] + box[3], box[0] : box[0] + box[2]]
-        pixels = _resample(stretch(array), size)
+        pixels = _resample(stretch(array, find_levels(array)), size)
         if swapped and pixels.ndim == 3:  # only now, when there are few pixels to move
             pixels = pixels[..., ::-1].copy()
     except Exception as error:
@@ -95,7 +96,7 @@ def to_picture(image: ImageLike, *, bgr: bool = False) -> NDArray[np.uint8]:
         array, _, swapped = _read(item, bgr, None)
         if swapped and array.ndim == 3:
             array = np.dstack([array[..., 2], array[..., 1], array[..., 0]])
-        return array if array.dtype == np.uint8 else stretch(array)
+        return array if array.dtype == np.uint8 else stretch(array, find_levels(array))
     except Exception as error:
         raise named_error(item.source, error) from error
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import BadImage
+from .levels import Levels, extremes, mended
 
 MAX_IMAGE_PIXELS = 80_000_000
 OVER_THE_LIMIT = f"over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels"
@@ -43,9 +44,10 @@ def without_alpha(array: np.ndarray) -> np.ndarray:
     return array[..., 0] if array.shape[2] == 1 else array
 
 
-def stretch(array: np.ndarray) -> NDArray[np.uint8]:
-    """Map the lowest value to 0 and the highest to 255, in all channels alike. May return `array` itself."""
-    low, high = _finite_range(array)
+def stretch(array: np.ndarray, levels: Levels | None = None) -> NDArray[np.uint8]:
+    """Map the levels, by default the extremes, to 0 and 255 in all channels. May return `array` itself."""
+    levels = levels or extremes(array)
+    array, low, high = mended(array, levels), levels.low, levels.high
     if low == high:
         return np.full(array.shape, 128, np.uint8)
     if array.dtype != np.uint8:
@@ -56,13 +58,6 @@ def stretch(array: np.ndarray) -> NDArray[np.uint8]:
         rows = Image.fromarray(array.reshape(len(array), -1))
         return np.asarray(rows.point(list(_byte_table(low, high)))).reshape(array.shape)
     return np.frombuffer(array.tobytes().translate(_byte_table(low, high)), np.uint8).reshape(array.shape)
-
-
-def _finite_range(array: np.ndarray) -> tuple[float, float]:
-    low, high = float(array.min()), float(array.max())
-    if not high - low < float("inf"):
-        raise BadImage("the image holds NaN or infinite values")
-    return low, high
 
 
 def _quantise(array: np.ndarray, low: float, high: float) -> NDArray[np.uint8]:
@@ -80,10 +75,10 @@ def _byte_table(low: float, high: float) -> bytes:
 
 
 def _composite(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    clearest, opaque = _finite_range(alpha)
+    clearest, opaque, _ = extremes(alpha)
     if clearest == opaque or opaque <= 0:
         return colours
-    darkest, brightest = _finite_range(colours[alpha[..., 0] > 0])
+    darkest, brightest, _ = extremes(colours[alpha[..., 0] > 0])
     # An array declares no scale, but its alpha is on the scale of its colours.
     white = max(opaque, brightest)
     background = 0.0 if darkest == white else white  # a plain white shape would vanish on white
