@@ -22,9 +22,9 @@ from .net.local import LocalCalls
 from .net.publisher import Publisher
 from .net.router import Router
 from .service import Service
-from .store.commits import Background
+from .store.commits import Committer
 from .store.database import Database
-from .timers import TICK, Upkeep
+from .timers import TICK, Timers
 from .wire import protocol
 from .wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from .wire.endpoints import Endpoint
@@ -101,11 +101,11 @@ class Daemon:
             self._local = stack.enter_context(contextlib.closing(LocalCalls(activity.rejected)))
             self._router = Router(requests, activity.rejected)
             self._publisher = Publisher(stream, registry)
-            disk = stack.enter_context(contextlib.closing(Background(database, self._local.wake)))
+            disk = stack.enter_context(contextlib.closing(Committer(database, self._local.wake)))
             self._writer = Writer(registry, self._publisher, activity, pool, disk)
             self._service = Service(registry, self._writer, activity, publish_port)
-            self._upkeep = Upkeep(registry, self._publisher, activity, disk)
-            self._upkeep.save_all()
+            self._timers = Timers(registry, self._publisher, activity, disk)
+            self._timers.save_all()
             self.close = stack.pop_all().close
 
     def run(self) -> None:
@@ -115,7 +115,7 @@ class Daemon:
             poller.register(source, zmq.POLLIN)
         try:
             while not self._stopping:
-                self._upkeep.run()
+                self._timers.run()
                 if not self._writer.ready and not self._local.calls:
                     ready = dict(poller.poll(round(1000 * (TICK if self._publisher.active else 1))))
                     if self._local.fileno() in ready:
@@ -126,7 +126,7 @@ class Daemon:
             self._publisher.publish_snapshots(0.0)
         finally:
             self._local.close()
-        saved = self._upkeep.save_all()
+        saved = self._timers.save_all()
         log.info("stopped; %s", "every model is saved" if saved else "the journal holds the latest images")
 
     def stop(self) -> None:

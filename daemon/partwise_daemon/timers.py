@@ -8,19 +8,17 @@ from partwise_learner.errors import PartwiseError
 from .models.activity import Activity
 from .models.registry import Registry
 from .net.publisher import SNAPSHOT_INTERVAL, Publisher
-from .store.commits import Background
+from .store.commits import Committer
 from .wire.errors import BadState, StorageError
 
 TICK = SNAPSHOT_INTERVAL / 4
 _RETRY_SECONDS = 5.0  # after a failed checkpoint
 
 
-class Upkeep:
+class Timers:
     """`run` is cheap when nothing is due."""
 
-    def __init__(
-        self, registry: Registry, publisher: Publisher, activity: Activity, disk: Background
-    ) -> None:
+    def __init__(self, registry: Registry, publisher: Publisher, activity: Activity, disk: Committer) -> None:
         self._registry = registry
         self._activity = activity
         self._disk = disk

@@ -25,6 +25,6 @@ class Checkpoint:
         self._refusals.write(self._refused)
 
     def saved(self) -> None:
-        self._hosted.covered(len(self._covered))
+        self._hosted.trim_backlog(len(self._covered))
         self._hosted.history.saved(self._snapshots)
         self._refusals.saved(self._refused)

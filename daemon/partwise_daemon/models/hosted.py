@@ -52,14 +52,14 @@ class HostedModel:
         vars(self).pop("snapshot", None)
         vars(self).pop("encoded_snapshot", None)
 
-    def passed(self, entry_id: int, size: int) -> None:
+    def add_to_backlog(self, entry_id: int, size: int) -> None:
         """Note that a journal entry has been learned or refused, so that the next checkpoint covers it."""
         if not self.backlog:
             self._backlog_since, self._backlog_bytes = time.monotonic(), 0
         self.backlog.append(entry_id)
         self._backlog_bytes += size
 
-    def covered(self, count: int) -> None:
+    def trim_backlog(self, count: int) -> None:
         """Note that a checkpoint holds the first `count` entries of the backlog."""
         del self.backlog[:count]
         self._backlog_since, self._backlog_bytes = time.monotonic(), 0

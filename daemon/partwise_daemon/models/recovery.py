@@ -80,7 +80,7 @@ def _relearn(registry: Registry, entry_id: int, request: Learn, data: bytes) -> 
         hosted.learn(hosted.model.prepare(unpack_sample(request.sample, data), request.label), answer=False)
     except BadInput as error:
         registry.refusals.add(request, error)
-    hosted.passed(entry_id, len(data))
+    hosted.add_to_backlog(entry_id, len(data))
 
 
 class _CrashMark:

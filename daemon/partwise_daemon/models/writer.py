@@ -4,14 +4,13 @@ import logging
 from collections import deque
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from partwise_learner.errors import BadInput, PartwiseError
 from partwise_learner.images.frame import Frame
 
-from ..net.publisher import Publisher
-from ..store.commits import Background
-from ..store.ledger import Batch
+from ..store.commits import Committer
+from ..store.ledger import PendingNumbers
 from ..wire.errors import Frozen, InternalError, WrongShape
 from ..wire.protocol import Learn, Match
 from ..wire.samples import Sample, unpack_sample
@@ -26,6 +25,14 @@ log = logging.getLogger(__name__)
 _GROUP = 32  # images a commit
 _GROUP_BYTES = 4 * 2**20
 _LOW_WATER = 16  # the next group is admitted while these keep the writer busy
+
+
+class VerdictListener(Protocol):
+    """Hears of each image that is learned or matched."""
+
+    def wants_verdicts(self, model: str) -> bool: ...
+
+    def publish_verdict(self, request: Learn | Match, sample: Sample, match: Any) -> None: ...
 
 
 @dataclass(slots=True)
@@ -52,11 +59,16 @@ class Writer:
     """Takes learn and match calls from the inbox to their answers, on the one thread that touches models."""
 
     def __init__(
-        self, registry: Registry, publisher: Publisher, activity: Activity, pool: Executor, disk: Background
+        self,
+        registry: Registry,
+        listener: VerdictListener,
+        activity: Activity,
+        pool: Executor,
+        disk: Committer,
     ) -> None:
         self.inbox = Inbox()
         self._registry = registry
-        self._publisher = publisher
+        self._listener = listener
         self._activity = activity
         self._pool = pool
         self._disk = disk
@@ -95,7 +107,7 @@ class Writer:
         return not (admitted and admitted[-1].fixes_shape)
 
     def _admit(self) -> None:
-        batch = Batch(self._registry.database)
+        numbers = PendingNumbers(self._registry.database)
         jobs: list[_Job] = []
         size = 0
         while self.inbox.count and len(jobs) < _GROUP and size < _GROUP_BYTES:
@@ -104,7 +116,7 @@ class Writer:
             jobs.append(job := _Job(call, call.request))
             size += call.size
             try:
-                self._screen(job, batch)
+                self._screen(job, numbers)
             except PartwiseError as error:
                 job.error = error
             if job.fixes_shape:
@@ -113,22 +125,22 @@ class Writer:
             if job.hosted and job.sample:
                 label = job.request.label if job.learns and isinstance(job.request, Learn) else None
                 job.prepared = self._pool.submit(job.hosted.model.prepare, job.sample, label)
-        self._commit(jobs, batch)
+        self._commit(jobs, numbers)
 
-    def _screen(self, job: _Job, batch: Batch) -> None:
+    def _screen(self, job: _Job, numbers: PendingNumbers) -> None:
         request = job.request
         job.hosted = hosted = self._registry[request.model]
         if isinstance(request, Match):
             job.sample = _fitting_sample(request, job.call.data, hosted)
             return
         refusals = self._registry.refusals
-        resent = batch.is_resent(request)
-        if resent or batch.is_fed(request):
+        resent = numbers.is_resent(request)
+        if resent or numbers.is_fed(request):
             job.duplicate = job.uses_number = True
             if request.result and not refusals.find(request):
                 job.sample = _fitting_sample(request, job.call.data, hosted)
             if not resent:
-                batch.use(request, advance_feed=False)
+                numbers.use(request, advance_feed=False)
             return
         if hosted.model.frozen:
             raise Frozen(f"the model {hosted.name!r} is frozen, so it only matches; unfreeze it to learn")
@@ -140,11 +152,11 @@ class Writer:
             job.error = error
             refusals.add(request, error)
         job.uses_number = True
-        batch.use(request)
+        numbers.use(request)
 
-    def _commit(self, jobs: list[_Job], batch: Batch) -> None:
+    def _commit(self, jobs: list[_Job], numbers: PendingNumbers) -> None:
         learning = [(job, job.request) for job in jobs if job.learns and isinstance(job.request, Learn)]
-        if batch.empty and not learning:
+        if numbers.empty and not learning:
             self._admitted.extend(jobs)
             return
         journal, refusals = self._registry.journal, self._registry.refusals
@@ -154,7 +166,7 @@ class Writer:
             ids = journal.append([(request, job.call.data) for job, request in learning])
             for (job, _), entry_id in zip(learning, ids, strict=True):
                 job.entry_id = entry_id
-            batch.write()
+            numbers.write()
             refusals.write(refused)
 
         def done(error: PartwiseError | None) -> None:
@@ -194,14 +206,14 @@ class Writer:
         job.call.answer(outcome if isinstance(request, Match) or request.result else None, job.duplicate)
         if job.hosted and job.sample and not job.duplicate:
             self._activity.answered(job.hosted, job.call, learned=job.learns)
-            self._publisher.publish_verdict(request, job.sample, outcome)
+            self._listener.publish_verdict(request, job.sample, outcome)
 
     def _learn(self, job: _Job, request: Learn) -> Outcome:
         assert job.hosted and job.prepared
         outcome: Outcome
         try:
             self._registry.refusals.check_chain(request)
-            answer = request.result or self._publisher.wants_verdicts(request.model)
+            answer = request.result or self._listener.wants_verdicts(request.model)
             outcome = job.hosted.learn(job.prepared.result(), answer=answer)
         except BadInput as error:
             self._registry.refusals.add(request, error)
@@ -209,7 +221,7 @@ class Writer:
         except Exception as fault:
             self._disk.settle()
             return recover_from(fault, self._registry, job.entry_id, request)
-        job.hosted.passed(job.entry_id, len(job.call.data))
+        job.hosted.add_to_backlog(job.entry_id, len(job.call.data))
         return outcome
 
     def _match(self, job: _Job) -> Any:

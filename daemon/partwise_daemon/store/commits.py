@@ -11,7 +11,7 @@ from .database import Database
 Done = Callable[[PartwiseError | None], None]
 
 
-class Background:
+class Committer:
     """One transaction at a time. `write` may use only what was copied for it; `done` runs in `settle`."""
 
     def __init__(self, database: Database, wake: Callable[[], None]) -> None:

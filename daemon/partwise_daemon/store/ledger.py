@@ -16,7 +16,7 @@ ByClient = dict[str, dict[int, tuple[str, str]]]  # client, number: code, messag
 _REFUSALS_KEPT = 4 * WINDOW  # a client's; older ones cannot be in flight
 
 
-class Batch:
+class PendingNumbers:
     """The numbers used up by requests that will be committed together. Dropping it undoes them."""
 
     def __init__(self, database: Database) -> None:
