@@ -13,10 +13,9 @@ from scipy.spatial.distance import cdist
 from benchmarks.solids import point_views, render, solids, turntable
 from partwise_learner import Points, ViewRecognizer
 from partwise_learner.images import to_frame, to_picture
-from partwise_learner.storage import take_record
 from partwise_learner.views import classic
 from partwise_learner.views.encoding import View
-from partwise_learner.views.state import State
+from partwise_learner.views.stored import read_state
 
 Labelled = Sequence[tuple[Any, str]]
 
@@ -108,7 +107,7 @@ def recognition(
 def exact_accuracy(model: ViewRecognizer, train: list[View], test: list[View]) -> float:
     """Equation 4 on the model's kept views and width, fitted to every view of the stream."""
     arrays = model.to_arrays()
-    state = take_record(arrays, "state", State)
+    state = read_state(arrays)
     labels = np.array(state.labels)
     targets = np.array([labels == view.label for view in train], float)
     vectors, queries = (np.array([view.vector for view in views], float) for views in (train, test))

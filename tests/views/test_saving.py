@@ -120,3 +120,16 @@ def test_saving_names_a_missing_folder_and_spares_what_is_no_file(tmp_path):
     with pytest.raises(FileExistsError, match="regular file"):
         ViewRecognizer().save(pipe)
     assert pipe.is_fifo()
+
+
+def with_settings(recognizer, change):
+    arrays = recognizer.to_arrays()
+    state = json.loads(arrays["state"].tobytes())
+    state["settings"] = change(state["settings"])
+    return ViewRecognizer.from_arrays(arrays | {"state": np.frombuffer(json.dumps(state).encode(), np.uint8)})
+
+
+def test_a_setting_added_since_takes_its_default_and_one_yet_to_come_asks_for_an_upgrade(whole):
+    assert with_settings(whole, lambda _: SMALL).to_bytes() == whole.to_bytes()
+    with pytest.raises(BadModel, match="lacks the model's setting 'later'; upgrade"):
+        with_settings(whole, lambda settings: settings | {"later": 1})

@@ -4,6 +4,9 @@ import argparse
 import re
 from typing import TYPE_CHECKING
 
+from partwise_learner.errors import BadInput
+from partwise_learner.views.labels import check_label
+
 if TYPE_CHECKING:
     from partwise_learner.images import Box, Cropping
 
@@ -26,7 +29,9 @@ def add_source_options(parser: argparse.ArgumentParser, *, learning: bool = True
     if learning:
         group.add_argument("--in-order", action="store_true", help="do not shuffle stored images")
         labels = group.add_mutually_exclusive_group()
-        labels.add_argument("--label", metavar="NAME", help="the object shown, to learn its views")
+        labels.add_argument(
+            "--label", type=_label, metavar="NAME", help="the object shown, to learn its views"
+        )
         labels.add_argument(
             "--label-from-folder", action="store_true", help="label each image with its folder's name"
         )
@@ -60,6 +65,13 @@ def open_source(args: argparse.Namespace, seed: int = 0) -> "Source":
     return Source(
         args.sources, shuffle=not args.in_order, seed=seed, **{name: getattr(args, name) for name in options}
     )
+
+
+def _label(text: str) -> str:
+    try:
+        return check_label(text)
+    except BadInput as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _box(text: str) -> "Box":

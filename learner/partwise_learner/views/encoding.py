@@ -9,17 +9,21 @@ from numpy.typing import NDArray
 from ..errors import BadInput
 from ..images.frame import Frame
 from . import maps
+from .labels import check_label
 from .maps import Vector
 from .points import Points
 
 Form = Literal["images", "ordered points", "unordered points"]
 
-MAX_LABEL_LENGTH = 200
-THUMBNAIL_SIDE = 32
-RETINA_SIDE = 16
+# These give stored views their meaning, so changing one takes a new model format.
+THUMBNAIL_SIDE = 32  # larger shows more, and swells every snapshot in a daemon's history
+RETINA_SIDE = 16  # receptors about one blur apart; more only cost time
+_RETINA_REACH = (
+    2.0  # in root-mean-square radii; wider holds outlying points, and spreads the receptors thinner
+)
+_RETINA_BLUR = 0.25  # in the same radii; wider bears more turning, and tells objects apart less
 
-_RETINA_REACH = 2.0  # in root-mean-square radii of the points
-_RETINA_BLUR = 0.25
+_DOT_BLUR = 0.1  # of a point in a thumbnail; larger is easier to see, until neighbours merge
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -38,7 +42,7 @@ class View:
     def thumbnail(self) -> bytes:
         """A gray square of `THUMBNAIL_SIDE` pixels."""
         if isinstance(self.sample, Points):
-            dots = retina(_standard_place(self.sample.xy), THUMBNAIL_SIDE, _RETINA_REACH, 0.1)
+            dots = retina(_standard_place(self.sample.xy), THUMBNAIL_SIDE, _RETINA_REACH, _DOT_BLUR)
             return (255 * np.minimum(dots, 1)).astype(np.uint8).tobytes()
         gray = maps.brightness(self.sample.pixels)
         height, width = gray.shape
@@ -68,18 +72,6 @@ def retina(xy: NDArray[np.float64], side: int, reach: float, blur: float) -> NDA
     """
     bells = np.exp(-((xy[..., None] - np.linspace(-reach, reach, side)) ** 2) / (2 * blur**2))
     return np.einsum("...ky,...kx->...yx", bells[..., 1, :], bells[..., 0, :])
-
-
-def check_label(label: object) -> str:
-    """A label as plain text, or `BadInput`."""
-    if not isinstance(label, str):
-        raise BadInput(f"a label is text, not {type(label).__name__}; pass str(label)")
-    if not 0 < len(label) <= MAX_LABEL_LENGTH:
-        raise BadInput(f"a label has 1 to {MAX_LABEL_LENGTH} characters, not {len(label)}")
-    try:
-        return label.encode().decode()
-    except UnicodeEncodeError:
-        raise BadInput(f"the label {label!a} is not valid Unicode") from None
 
 
 def _standard_place(xy: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -16,20 +16,22 @@ from ..jit import kernel, subkernel
 
 Vector = NDArray[np.float32]
 
-SIDE = 48  # the window is resampled to this many pixels
-DIRECTIONS = 8
-GRID = 8
-LEVELS = 8
-COLOUR_GRID = 4
+# Every constant here gives stored views their meaning, so changing one takes a new model format.
+SIDE = 48  # the window's pixels; more resolve finer edges, and cost time
+DIRECTIONS = 8  # more tell shapes apart better, and bear less roll
+GRID = 8  # the shape's cells; more tell shapes apart better, and bear less turning
+LEVELS = 8  # the surface's brightnesses; more tell surfaces apart better, and bear less change of light
+COLOUR_GRID = 4  # more cells place colours better, and bear less turning
 GRAY_LENGTH = DIRECTIONS * (GRID * GRID + LEVELS)
 LENGTH = GRAY_LENGTH + 2 * COLOUR_GRID * COLOUR_GRID
 
-_REACH = 2.1  # the window's half-side, in standard deviations of the edges' places
-_SHAPE_SHARE = 0.625  # of the gray runs' squared length
+_REACH = 2.1  # the window's half-side, in deviations of the edges' places; more holds tips, and more ground
+_SHAPE_SHARE = 0.625  # of the gray runs' squared length; more tells look-alikes apart, and needs more views
 _COLOUR_WEIGHT = 2.0  # red is then about as far from blue as one shape is from another
+_RIM_FALL = 2  # the rim counts e to the minus this; more ignores more background, and more of the outline
+_LEAST_EDGE = 1e-2  # in gray levels; above the rounding in a flat area, and far below any real step
 
-# The rim of the window counts least, since it is the likeliest to be background.
-_FALL = np.exp(-2 * np.linspace(-1, 1, SIDE) ** 2)
+_FALL = np.exp(-_RIM_FALL * np.linspace(-1, 1, SIDE) ** 2)
 _FOCUS = np.outer(_FALL, _FALL).astype(np.float32)
 _COLOUR_FOCUS = _FALL.reshape(COLOUR_GRID, -1).sum(axis=1) / _FALL.sum()
 _COLOUR_GAIN = np.sqrt(_COLOUR_WEIGHT * np.outer(_COLOUR_FOCUS, _COLOUR_FOCUS)).astype(np.float32)
@@ -143,7 +145,7 @@ def edge_maps(window: Vector, focus: Vector) -> tuple[Vector, Vector]:
         for x in range(1, side - 1):
             dx, dy = window[y, x + 1] - window[y, x - 1], window[y + 1, x] - window[y - 1, x]
             strength = np.sqrt(dx * dx + dy * dy)
-            if strength < 1e-2:  # rounding in a flat area
+            if strength < _LEAST_EDGE:
                 continue
             column, right = _split((x + 0.5) * GRID / side + 0.5)
             level, brighter = _split((window[y, x] - darkest) * per_level)

@@ -1,21 +1,16 @@
 """The stored views: for each label, those that LEARN-CLF keeps and a reservoir of the others."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from ..errors import BadModel
-from ..storage import take_array
 from . import maps
 from .distances import Rows, distances_among, distances_to
 from .encoding import THUMBNAIL_SIDE, View
 from .maps import Vector
 from .settings import ViewSettings
-
-_MAX_VALUE = 4.0  # no encoding gives more, and distances stay finite
-_MAX_COUNT = 2**62
+from .table import ViewTable
 
 
 @dataclass(slots=True)
@@ -101,44 +96,27 @@ class Memory:
         self.writes += 1
         return row
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
+    def to_table(self) -> ViewTable:
+        """A copy of the views."""
         kept = np.zeros(self._size, bool)
         kept[list(self.thumbnails)] = True
         pixels = bytearray().join(self.thumbnails[row] for row in sorted(self.thumbnails))
-        return {
-            "vectors": self.vectors.copy(),
-            "owners": self.owners.copy(),
-            "kept": kept,
-            "thumbnails": np.frombuffer(pixels, np.uint8).reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE),
-            "counts": np.array([(s.seen, s.passed) for s in self.shelves], np.int64).reshape(-1, 2),
-        }
+        thumbnails = np.frombuffer(pixels, np.uint8).reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+        counts = np.array([(shelf.seen, shelf.passed) for shelf in self.shelves], np.int64).reshape(-1, 2)
+        return ViewTable(self.vectors.copy(), self.owners.copy(), kept, thumbnails, counts)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: ViewSettings, labels: int) -> Self:
-        """Undo `to_arrays` for a model of so many labels, or raise `BadModel`."""
-        vectors = take_array(arrays, "vectors", np.float32, (None, None))
-        owners = take_array(arrays, "owners", np.int64, (len(vectors),))
-        kept = take_array(arrays, "kept", bool, (len(vectors),))
-        pictures = take_array(arrays, "thumbnails", np.uint8, (kept.sum(), THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        counts = take_array(arrays, "counts", np.int64, (labels, 2))
-        if ((owners < 0) | (owners >= labels)).any() or (np.abs(vectors) > _MAX_VALUE).any():
-            raise BadModel("the model's views are out of range")
-
-        memory = cls(settings, vectors.shape[1])
-        memory._vectors, memory._owners, memory._size = vectors, owners, len(vectors)
-        memory._coloured = sum(map(_has_colour, vectors))
-        memory.shelves = [Shelf(seen, passed) for seen, passed in counts.tolist()]
-        for row, owner in enumerate(owners.tolist()):
+    def from_table(cls, table: ViewTable, settings: ViewSettings) -> Self:
+        """Undo `to_table`, taking over the table's arrays."""
+        memory = cls(settings, table.vectors.shape[1])
+        memory._vectors, memory._owners, memory._size = table.vectors, table.owners, len(table.vectors)
+        memory._coloured = sum(map(_has_colour, table.vectors))
+        memory.shelves = [Shelf(seen, passed) for seen, passed in table.counts.tolist()]
+        for row, owner in enumerate(table.owners.tolist()):
             shelf = memory.shelves[owner]
-            (shelf.kept if kept[row] else shelf.reservoir).append(row)
-        memory.thumbnails = dict(zip(np.flatnonzero(kept).tolist(), map(bytes, pictures), strict=True))
-        for shelf in memory.shelves:
-            if not (
-                1 <= len(shelf.kept) <= min(settings.max_views, shelf.seen - shelf.passed)
-                and len(shelf.reservoir) == min(settings.reservoir, shelf.passed)
-                and shelf.seen < _MAX_COUNT
-            ):
-                raise BadModel("the model's counts do not agree with its views")
+            (shelf.kept if table.kept[row] else shelf.reservoir).append(row)
+        kept_rows = np.flatnonzero(table.kept).tolist()
+        memory.thumbnails = dict(zip(kept_rows, map(bytes, table.thumbnails), strict=True))
         return memory
 
 

@@ -1,25 +1,31 @@
 """The online recogniser of 3-D objects."""
 
+import difflib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 
+from ..errors import BadInput
 from ..images import Frame, LazyImage, to_frame
 from ..online import Failure, OnlineModel, match_each, several
 from ..results import Picture
-from ..storage import record_to_array, take_record
 from . import scoring
 from .batches import labelled
 from .encoding import THUMBNAIL_SIDE, View, encode
+from .joining import group_by_label, regroup
+from .labels import check_label
 from .memory import Memory
+from .migrations import MIGRATIONS
 from .points import Points, as_points
 from .results import KnownObject, ViewMatch, ViewSnapshot
 from .settings import parse_settings
 from .state import State
+from .stored import read_state, write_state
 
-_STALE_SHARE = 1 / 6  # of the stored views, after which the calibration is made again
+_STALE_SHARE = 1 / 6  # of the stored views, after which to calibrate again; less is fresher, and pauses more
+_FROZEN = "the model is frozen: it only matches"
 
 
 class ViewRecognizer(OnlineModel):
@@ -60,16 +66,15 @@ class ViewRecognizer(OnlineModel):
     """
 
     kind = "views"
+    migrations = MIGRATIONS
 
     def __init__(self, **settings: Any) -> None:
-        checked = parse_settings(settings)
-        self._adopt(State(checked), Memory(checked, 0))
+        self._adopt(State(Memory(parse_settings(settings), 0)))
 
-    def _adopt(self, state: State, memory: Memory) -> None:
-        self._state, self._memory = state, memory
+    def _adopt(self, state: State) -> None:
+        self._state, self.settings = state, state.memory.settings
         self._owners = {label: owner for owner, label in enumerate(state.labels)}
-        self.settings, self.shape, self.frozen = state.settings, state.settings.shape, state.frozen
-        self.images = sum(shelf.seen for shelf in memory.shelves)
+        self.shape, self.frozen, self.images = self.settings.shape, state.frozen, state.images
 
     def learn_one(self, image: Any, label: str | None = None, *, bgr: bool = False) -> ViewMatch:
         """Learn a view of the object called `label`. Returns the match made before learning."""
@@ -113,6 +118,36 @@ class ViewRecognizer(OnlineModel):
         """`predict_one` of each view."""
         return [self.predict_one(image, bgr=bgr) for image in several(images)]
 
+    def rename_label(self, old: str, new: str) -> None:
+        """Call an object by another label. If the model has that label already, the two become one object."""
+        self._relabel(old, check_label(new))
+
+    def forget_label(self, label: str) -> None:
+        """Delete an object with all its views. `images` goes on counting them."""
+        self._relabel(label, None)
+
+    def _relabel(self, old: str, new: str | None) -> None:
+        state, old = self._state, check_label(old)
+        if self.frozen:
+            raise BadInput(f"{_FROZEN}; unfreeze it to change its labels")
+        if old not in self._owners:
+            hint = "".join(
+                f"; did you mean {near!r}?" for near in difflib.get_close_matches(old, state.labels, 1)
+            )
+            raise BadInput(f"the model has no label {old!r}{hint}")
+        groups = group_by_label([new if label == old else label for label in state.labels])
+        state = replace(state, labels=list(groups), images=self.images, frozen=False)
+        if not groups:
+            state = State(Memory(self.settings, 0), self.images)
+        elif len(groups) < len(self._owners):
+            owners, settled = list(groups.values()), state.trend.settled
+            state.memory = Memory.from_table(
+                regroup(state.memory.to_table(), owners, self.settings), self.settings
+            )
+            state.calibration, state.stale = scoring.calibrate(state.memory), 0
+            state.trend = replace(state.trend, settled=[any(settled[i] for i in group) for group in owners])
+        self._adopt(state)
+
     def _sample(self, image: Any, bgr: bool) -> Frame | Points:
         return as_points(image) or to_frame(image, self.shape, bgr=bgr)
 
@@ -124,11 +159,11 @@ class ViewRecognizer(OnlineModel):
         match = self.match(prepared)
         state = self._state
         if state.form is None:
-            state.form, self._memory = prepared.form, Memory(self.settings, len(prepared.vector))
+            state.form, state.memory = prepared.form, Memory(self.settings, len(prepared.vector))
         if label not in self._owners:
             self._owners[label] = len(state.labels)
             state.labels.append(label)
-        memory, owner = self._memory, self._owners[label]
+        memory, owner = state.memory, self._owners[label]
 
         writes = memory.writes
         kept = memory.offer(prepared, owner, state.calibration.spacing)
@@ -141,7 +176,7 @@ class ViewRecognizer(OnlineModel):
 
     def _label_to_learn(self, view: View) -> str:
         if self.frozen:
-            raise view.refusal("the model is frozen: it only matches")
+            raise view.refusal(_FROZEN)
         if view.label is None:
             raise view.refusal("a views model needs a label with every view that it learns")
         if view.label not in self._owners and len(self._owners) >= self.settings.max_labels:
@@ -153,12 +188,12 @@ class ViewRecognizer(OnlineModel):
     def match(self, prepared: View, *, masks: bool = False) -> ViewMatch:
         state, source = self._state, prepared.sample.source
         if state.form is None:
-            return ViewMatch(source, 0, None, 0.0, {}, self.threshold)
+            return ViewMatch(source, self.images, None, 0.0, {}, self.threshold)
         self._check_form(prepared)
         raw = np.zeros(len(state.labels))
         if prepared.vector.any():
-            near = scoring.neighbourhood(self._memory, prepared.vector)
-            raw = scoring.score(self._memory, near, state.calibration.width)
+            near = scoring.neighbourhood(state.memory, prepared.vector)
+            raw = scoring.score(state.memory, near, state.calibration.width)
         order = np.argsort(-raw, kind="stable")
         labels, scores = [state.labels[owner] for owner in order.tolist()], raw[order].clip(0, 1).tolist()
         label = labels[0] if scores[0] >= self.threshold else None
@@ -168,7 +203,7 @@ class ViewRecognizer(OnlineModel):
     def _check_form(self, view: View) -> None:
         if view.form != self._state.form:
             raise view.refusal(f"this model has learned {self._state.form}, and cannot take {view.form}")
-        length = self._memory.vectors.shape[1]
+        length = self._state.memory.vectors.shape[1]
         if len(view.vector) != length:
             raise view.refusal(
                 f"this model's views have {length // 2} points, not {len(view.vector) // 2}; "
@@ -183,7 +218,7 @@ class ViewRecognizer(OnlineModel):
 
     def snapshot(self, thumbnails: int = 240) -> ViewSnapshot:
         """Describe the model. The labels share so many `thumbnails`, since a daemon stores many snapshots."""
-        state, memory, trend = self._state, self._memory, self._state.trend
+        state, memory, trend = self._state, self._state.memory, self._state.trend
         each = max(thumbnails // max(len(state.labels), 1), 1)
         square = (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
         objects = [
@@ -208,16 +243,12 @@ class ViewRecognizer(OnlineModel):
         )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        state = msgspec.structs.replace(self._state, frozen=bool(self.frozen))
-        return {"state": record_to_array(state), **self._memory.to_arrays()}
+        return write_state(replace(self._state, images=self.images, frozen=self.frozen))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        state = take_record(arrays, "state", State)
-        memory = Memory.from_arrays(arrays, state.settings, len(state.labels))
-        state.check(memory)
         recognizer = cls()
-        recognizer._adopt(state, memory)
+        recognizer._adopt(read_state(arrays))
         return recognizer
 
     @classmethod

@@ -1,5 +1,6 @@
 """What a view recogniser tells its user: snapshots and matches. Nothing here needs Numba."""
 
+from ..notebook import png
 from ..results import Picture, Result, Status
 
 
@@ -43,10 +44,7 @@ class ViewSnapshot(Result, frozen=True, tag="views", tag_field="kind"):
         }
 
     def _repr_png_(self) -> bytes:
-        from ..figures.canvas import to_png
-        from ..figures.views import draw_view_snapshot
-
-        return to_png(draw_view_snapshot(self))
+        return png(self)
 
 
 class ViewMatch(Result, frozen=True, tag="views", tag_field="kind"):
@@ -64,7 +62,4 @@ class ViewMatch(Result, frozen=True, tag="views", tag_field="kind"):
     threshold: float
 
     def _repr_png_(self) -> bytes:
-        from ..figures.canvas import to_png
-        from ..figures.views import draw_view_match
-
-        return to_png(draw_view_match(self))
+        return png(self)

@@ -1,10 +1,8 @@
 """Scoring a view against the memory, and setting the Gaussians' width and the threshold from the memory."""
 
-from typing import Annotated, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-import msgspec
 import numpy as np
-from msgspec import Meta
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dposv
 
@@ -14,32 +12,35 @@ from .memory import Memory
 
 Item = TypeVar("Item")
 
-NEIGHBOURS = 24
+# A saved threshold is a score under these two, so changing one takes a new model format.
+NEIGHBOURS = 24  # the views in a fit; more come closer to the exact one, at a cubic cost
+_RIDGE = 0.01  # keeps the fit well posed when views repeat; more lowers a view's score at itself
 
-_RIDGE = 0.01  # keeps the fit well posed when views repeat
-_WIDTHS = (0.1, 1.0)
+_SPACINGS_IN_A_WIDTH = 5  # more keep views closer together, which names more and fills a label sooner
+_WIDTHS = (0.1, 1.0)  # narrower would know only exact repeats, and wider would blur all objects together
+_THRESHOLDS = (0.4, 0.9)  # lower would name clutter, and higher would name next to nothing
+# What a lone label goes by. A wider Gaussian or a lower threshold names more views, and more strangers.
 _PRIOR_WIDTH = 0.5
 _PRIOR_THRESHOLD = 0.65
 # What each prior weighs, in labels. The strangers' best scores turn on whether two labels happen to look
 # alike, so they take more labels to trust than their usual distance does.
 _WIDTH_PRIOR_LABELS = 6
 _THRESHOLD_PRIOR_LABELS = 24
-_LEAST_THRESHOLD = 0.4
-_TAIL = 0.2  # the threshold follows the mean score of this share of the strangers, the highest
-_PROBES = (48, 192)
+_TAIL = 0.2  # the highest-scoring share of the strangers sets the threshold; less is stricter, and noisier
+_PROBES = (48, 192)  # the fewest and most strangers; more steady a calibration, and lengthen its pause
 _COMPARISONS = 500_000  # a large memory gets fewer probes, to keep the pause short
 
 
-class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Calibration(NamedTuple):
     """`width` is the squared distance at which a Gaussian falls to 1/e."""
 
-    width: Annotated[float, Meta(ge=_WIDTHS[0], le=_WIDTHS[1])] = _PRIOR_WIDTH
-    threshold: Annotated[float, Meta(ge=0, le=1)] = _PRIOR_THRESHOLD
+    width: float = _PRIOR_WIDTH
+    threshold: float = _PRIOR_THRESHOLD
 
     @property
     def spacing(self) -> float:
         """LEARN-CLF's "large enough", as a squared distance."""
-        return self.width / 5
+        return self.width / _SPACINGS_IN_A_WIDTH
 
 
 class Neighbourhood(NamedTuple):
@@ -101,7 +102,7 @@ def calibrate(memory: Memory) -> Calibration:
     scores = np.sort([score(memory, near, width).max() for near in strangers])
     high = scores[int(len(scores) * (1 - _TAIL)) :].mean()  # steadier than a quantile this far out
     threshold = with_prior(high, _PRIOR_THRESHOLD, _THRESHOLD_PRIOR_LABELS)
-    return Calibration(width, float(np.clip(threshold, _LEAST_THRESHOLD, 0.9)))
+    return Calibration(width, float(np.clip(threshold, *_THRESHOLDS)))
 
 
 def spread(items: list[Item], count: int) -> list[Item]:

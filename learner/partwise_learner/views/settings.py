@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from ..errors import BadSettings
+from ..errors import BadModel, BadSettings
 from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
 
 MAX_STORED_VIEWS = 60_000  # a full model still fits a model file
@@ -16,7 +16,10 @@ _Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
 
 
 class ViewSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`ViewRecognizer` describes each setting."""
+    """`ViewRecognizer` describes each setting.
+
+    A saved model that lacks one takes its default, so a new setting's default is the old behaviour.
+    """
 
     method: Literal["rbf", "nearest"] = "rbf"
     correspondence: bool = True
@@ -38,6 +41,16 @@ def parse_settings(given: Mapping[str, Any]) -> ViewSettings:
         return msgspec.convert(msgspec.to_builtins(given, enc_hook=_plain), ViewSettings)
     except (msgspec.ValidationError, TypeError) as error:
         raise BadSettings(f"bad setting for a views model: {error}") from None
+
+
+def stored_settings(stored: Mapping[str, Any]) -> ViewSettings:
+    """Check the settings in a saved model, and fill in those that were added since."""
+    if unknown := stored.keys() - ViewSettings.__struct_fields__:
+        raise BadModel(f"this release lacks the model's setting {min(unknown)!r:.50}; upgrade Partwise")
+    try:
+        return msgspec.convert(stored, ViewSettings)
+    except msgspec.ValidationError as error:
+        raise BadModel(f"the model's settings are damaged: {error}") from None
 
 
 def _plain(value: object) -> Any:
