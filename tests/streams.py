@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 PASSWORD = "s3cret"
+TITLE = "Cafe at noon"
 _CREDENTIALS = base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
 
 
@@ -31,6 +32,7 @@ def number_of(picture):
 
 def write_video(path, pictures, rate=10, rotation=0, codec="libx264"):
     with av.open(str(path), "w") as container:
+        container.metadata["title"] = TITLE
         stream = container.add_stream(codec, rate, height=pictures[0].shape[0], width=pictures[0].shape[1])
         if rotation:
             stream.set_display_rotation(rotation)

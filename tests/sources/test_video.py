@@ -15,7 +15,7 @@ from partwise_clients.sources import Source
 from partwise_clients.sources.live import public_name
 from partwise_learner import BadImage, BadSettings
 from partwise_learner.images import to_picture
-from streams import PASSWORD, Camera, number_of, numbered_picture, write_video
+from streams import PASSWORD, TITLE, Camera, number_of, numbered_picture, write_video
 
 pytestmark = pytest.mark.timeout(60)
 PICTURES = [numbered_picture(number) for number in range(16)]
@@ -36,6 +36,13 @@ def test_a_video_gives_its_frames_in_order_at_the_rate_asked(tmp_path, monkeypat
 def test_a_video_is_known_by_its_content(tmp_path):
     write_video(tmp_path / "clip.mp4", PICTURES[:2]).rename(tmp_path / "download")
     assert numbers(Source(tmp_path)) == [0, 1]
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "clip.avi", PICTURES[:2])
+    before, after = path.read_bytes().split(TITLE.encode())
+    path.write_bytes(before + TITLE.replace("e", "é").encode("latin-1") + after)
+    assert numbers(Source(path)) == [0, 1]
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])

@@ -18,7 +18,7 @@ from partwise_learner.images import Box, LazyImage
 from partwise_learner.images.framing import named_error
 
 from .stored import Stored
-from .video import decoded_frames, import_av, recorded_frames, upright_pixels
+from .video import decoded_frames, import_av, open_container, recorded_frames, upright_pixels
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -172,9 +172,7 @@ class Cameras:
                 "darwin": (device, "avfoundation", {"framerate": "30"}),
                 "win32": (f"video={device}", "dshow", {}),
             }.get(sys.platform, (f"/dev/video{device}" if device.isdigit() else device, "v4l2", {}))
-        return self._av.open(
-            device, format=driver, options=options, timeout=_TIMEOUT, metadata_errors="replace"
-        )
+        return open_container(device, format=driver, options=options, timeout=_TIMEOUT)
 
     def _image(self, stream: int, number: int, frame: "VideoFrame") -> LazyImage:
         return LazyImage(f"{self._names[stream]}#{number}", partial(upright_pixels, frame))

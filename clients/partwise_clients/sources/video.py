@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,9 +30,7 @@ class Clip:
     def images(self, fps: float | None) -> Iterator[LazyImage]:
         try:
             # An absolute path cannot be mistaken for a URL, as "a:b.mp4" would be.
-            with import_av().open(
-                str(Path(self.file.name).absolute()), metadata_errors="replace"
-            ) as container:
+            with open_container(str(Path(self.file.name).absolute())) as container:
                 for number, frame in recorded_frames(container, fps):
                     yield self.file.part(number, partial(upright_pixels, frame))
         except Exception as error:
@@ -49,12 +47,20 @@ def import_av() -> ModuleType:
     return av
 
 
+def open_container(location: str, **settings: Any) -> "InputContainer":
+    av = import_av()
+    # Older versions refuse a file whose title is not UTF-8 without this; newer ones refuse the keyword.
+    if int(av.__version__.partition(".")[0]) < 19:
+        settings["metadata_errors"] = "replace"
+    return av.open(location, **settings)
+
+
 def decoded_frames(container: "InputContainer") -> Iterator["VideoFrame"]:
     """Every frame of the main video stream. Damage costs the frames it touches, and is raised at the end."""
     stream = container.streams.best("video")
     if stream is None:
         raise BadImage("there is no video in it")
-    check_size(stream.width or 1, stream.height or 1)  # type: ignore[attr-defined]
+    check_size(stream.codec_context.width or 1, stream.codec_context.height or 1)  # type: ignore[attr-defined]
     damaged, end = 0, 0.0
     for packet in container.demux():
         if packet.pts is not None and packet.time_base:
