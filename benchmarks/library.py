@@ -65,20 +65,20 @@ def full_size_row() -> Row:
 
 def stage_rows(images) -> list[Row]:
     learner, times = measures.learned(images), {}
-    state, settings = learner.state, learner.settings
+    category, settings = learner.category, learner.settings
     for image in measures.shuffled(images, 1):
         ready = learner.prepare(to_frame(image))
-        reading = state.read(ready)
+        reading = category.read(ready)
         stages = {
             "working frame": (to_frame, image),
             "region tree": (region_tree, ready.gray),
             "borders": (find_borders, ready.gray, ready.tree),
             "hypotheses": (make_hypotheses, ready.tree, ready.borders, settings.merge_order),
             "edge maps": (image_maps, ready.frame, ready.gray),
-            "pose, match and appearance": (state.read, ready),
-            "… of which pose": (state.search.align, ready.edges),
-            "the Match object": (report, state, ready, reading, False),
-            "update and re-ranking": (state.learn, ready, reading),
+            "pose, match and appearance": (category.read, ready),
+            "… of which pose": (category.search.align, ready.edges),
+            "the Match object": (report, category, ready, reading, False),
+            "update and re-ranking": (category.learn, ready, reading),
         }
         for name, call in stages.items():
             times.setdefault(name, []).append(seconds(*call))

@@ -8,7 +8,6 @@ import numpy as np
 from benchmarks.measures import shuffled
 from partwise_learner import Learner
 from partwise_learner.images import to_frame
-from partwise_learner.model.pixel_maps import places_in_image
 from partwise_learner.parts.catalogue import MAPPED, Catalogue
 
 
@@ -22,11 +21,11 @@ class Experiment(NamedTuple):
     @property
     def ranked(self) -> list[Catalogue]:
         """For each scale, the consensus's 25 most frequent regions, parts or not, the most frequent first."""
-        state = self.consensus.state
-        order = np.argsort(-state.catalogue.frequency, kind="stable")
+        category = self.consensus.category
+        order = np.argsort(-category.finder.catalogue.frequency, kind="stable")
         return [
-            state.catalogue.take(order[state.scales[order] == scale][:MAPPED])
-            for scale in range(state.settings.scales)
+            category.finder.catalogue.take(order[category.finder.scales[order] == scale][:MAPPED])
+            for scale in range(category.settings.scales)
         ]
 
 
@@ -42,35 +41,34 @@ def one_start_each(images: list[np.ndarray], prototypes: list[np.ndarray], **set
     prepared = [starts[0].prepare(to_frame(image, starts[0].shape)) for image in images]
     for seed, start in enumerate(starts):
         for image in shuffled(prepared, seed):
-            start.state.learn(image, start.state.read(image))
-        start.state.refresh()
+            start.category.learn(image, start.category.read(image))
+        start.category.refresh()
     return starts
 
 
 def joined(learners: list[Learner]) -> Learner:
     """One model whose starts are copies of these one-start models. The first lends it all but the nodes."""
     whole, *others = (Learner.from_arrays(learner.to_arrays()) for learner in learners)
-    state = whole.state
-    whole.settings = state.settings = msgspec.structs.replace(whole.settings, starts=len(learners))
+    category = whole.category
+    whole.settings = category.settings = category.finder.settings = msgspec.structs.replace(
+        whole.settings, starts=len(learners)
+    )
     for other in others:
-        [start] = other.state.starts
-        used = state.clock.next_id - 1
+        [start] = other.category.finder.stacks
+        used = category.finder.next_id - 1
         start.replace([nodes._replace(ids=nodes.ids + used) for nodes in start.nodes])
-        state.starts.append(start)
-        state.clock.next_id = used + other.state.clock.next_id
-    state.clock.started = len(learners)
-    state.prototypes = np.concatenate([learner.state.prototypes for learner in learners])
-    state.publish(Catalogue.empty())  # so that the first start's parts have no head start
-    state.refresh()
+        category.finder.stacks.append(start)
+        category.finder.next_id = used + other.category.finder.next_id
+    category.finder.started = len(learners)
+    category.finder.prototypes = np.concatenate([learner.category.finder.prototypes for learner in learners])
+    category.finder.publish(Catalogue.empty())  # so that the first start's parts have no head start
+    category.refresh()
     return whole
 
 
 def count_pixels(learner: Learner, images: list[np.ndarray]) -> None:
     """Fill the maps of a joined model's regions by matching the images once more. No node changes."""
-    state = learner.state
+    category = learner.category
     for image in images:
         seen = learner.prepare(to_frame(image, learner.shape))
-        reading = state.read(seen)
-        members = np.where(reading.winners[:, None] < 0, -1, seen.hypotheses.members[reading.winners])
-        places = places_in_image(reading.warp, state.shape, seen.corner)
-        state.pictures.learn((seen.gray, seen.tree), places, members, 0.0)
+        category.count_pixels(seen, category.read(seen), 0.0)

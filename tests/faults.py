@@ -5,20 +5,20 @@ import signal
 
 from partwise_daemon.models import hosted
 from partwise_daemon.store import ledger
-from partwise_learner.model.category import State
+from partwise_learner.model.category import Category
 
 POISON = "poison.png"
 
 
 def _on_poison(action):
-    learn = State.learn
+    learn = Category.learn
 
     def faulty(self, image, reading):
         learn(self, image, reading)
         if image.frame.source == POISON:
             action()
 
-    State.learn = faulty
+    Category.learn = faulty
 
 
 def die_on_poison():

@@ -47,24 +47,24 @@ def match_maps(learner: Learner) -> MatchMaps:
     >>> match_maps(learner).scales.shape
     (4, 64, 64)
     """
-    state = learner.state
-    if state is None or not learner.images:
+    category = learner.category
+    if category is None or not learner.images:
         raise BadInput("the model is empty: it has matched no regions yet")
-    frequency, (mean, hits, samples) = state.catalogue.frequency, state.pictures
+    frequency, (mean, hits, samples) = category.finder.catalogue.frequency, category.pixel_maps
     # Counting starts when a region is first listed, so the counts give its shape but not its frequency.
     shares = hits * (frequency / np.maximum(samples, 1))[:, None, None]
     order = np.argsort(-frequency, kind="stable")
     order = order[samples[order] >= min(_LEAST_SAMPLES, samples.max(initial=0) // 4)]
     totals = [
-        shares[order[state.scales[order] == scale][:MAPPED]].sum(axis=0)
+        shares[order[category.finder.scales[order] == scale][:MAPPED]].sum(axis=0)
         for scale in range(learner.settings.scales)
     ]
-    stride = state.shape[0] // len(mean)
-    margins = (np.array(state.shape) - 1 - stride * (np.array(mean.shape) - 1)) / 2
-    places = (np.indices(state.shape) - margins[:, None, None]) / (2 * stride)
+    stride = category.shape[0] // len(mean)
+    margins = (np.array(category.shape) - 1 - stride * (np.array(mean.shape) - 1)) / 2
+    places = (np.indices(category.shape) - margins[:, None, None]) / (2 * stride)
 
     def enlarged(maps: list[np.ndarray]) -> np.ndarray:
         full = [ndimage.map_coordinates(one, places, np.float32, order=1, mode="nearest") for one in maps]
-        return np.array(full, np.float32).reshape(-1, *state.shape)
+        return np.array(full, np.float32).reshape(-1, *category.shape)
 
-    return MatchMaps(enlarged(totals), enlarged(list(shares[: len(state.parts.ids)])))
+    return MatchMaps(enlarged(totals), enlarged(list(shares[: len(category.finder.parts.ids)])))

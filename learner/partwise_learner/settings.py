@@ -12,12 +12,12 @@ from .images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
 Feature = Literal["x", "y", "width", "height", "tilt", "contrast", "brightness", "area", "eccentricity"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
 
-MAX_STARTS = 64
+MAX_STARTS = 64  # the consensus keeps a flag for each
 
 _Share = Annotated[float, Meta(gt=0, le=1)]
 _Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
-_MAX_SCALES = 8
-_MAX_TOTAL_NODES = 200_000
+_MAX_SCALES = 8  # between fixed end thresholds, more would only repeat each other
+_MAX_TOTAL_NODES = 200_000  # bounds a step's time and a model's size
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,11 +49,6 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 )
         if self.starts * self.scales * self.max_nodes > _MAX_TOTAL_NODES:
             raise ValueError(f"starts × scales × max_nodes may be at most {_MAX_TOTAL_NODES}")
-
-    @property
-    def adaptive(self) -> bool:
-        """Whether nodes come and go, boxes shrink and parts are ranked against chance."""
-        return self.preset == "default"
 
 
 _COMMON: dict[str, Any] = {"seed": 0, "starts": 1, "shape": None, "scales": 4, "alpha": 0.001}

@@ -79,7 +79,7 @@ def unpack(data: bytes) -> Unpacked:
     return Unpacked(body.kind, version, arrays)
 
 
-def record_to_array(record: msgspec.Struct) -> np.ndarray:
+def record_to_array(record: object) -> np.ndarray:
     """Settings, counts or labels as an array of JSON bytes."""
     return np.frombuffer(msgspec.json.encode(record), np.uint8)
 

@@ -22,7 +22,7 @@ def saved(path, images, **settings):
 def test_fit_the_daemon_and_the_library_give_one_model(partwise, new_daemon, robots, settings):
     flags = [word for name, value in settings.items() for word in (f"--{name}", value)]
     library = saved("library", Source(robots, seed=settings["seed"]), **settings)
-    assert library.snapshot().parts and library.state.clock.started == settings.get("starts", 1)
+    assert library.snapshot().parts and library.category.finder.started == settings.get("starts", 1)
     daemon = new_daemon(*flags).start()
     partwise("feed", robots, "--connect", daemon.endpoint)
     assert "Learned 120 images" in partwise("fit", robots, "--output", "fitted", *flags)

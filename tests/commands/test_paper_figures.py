@@ -115,8 +115,8 @@ def test_joining_one_start_models_equals_learning_the_starts_together():
     prototypes, images = ROBOTS[:3], ROBOTS[3:43]
     apart = joined([learned(images, preset="paper", prototypes=[image]) for image in prototypes])
     together = learned(images, preset="paper", prototypes=prototypes)
-    together.state.publish(together.state.catalogue.empty())
-    together.state.refresh()
+    together.category.finder.publish(together.category.finder.catalogue.empty())
+    together.category.refresh()
     assert len(apart.snapshot().parts) > 3 and apart.snapshot().parts == together.snapshot().parts
 
 

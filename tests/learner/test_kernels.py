@@ -89,10 +89,10 @@ def test_candidates_follow_section_6():
     learner, (*seen, image) = Learner("paper", features=["x", "y", "contrast"], rho=0.99), scenes(4)
     learner.learn_many(seen)
     prepared = learner.prepare(to_frame(image))
-    reading = learner.state.read(prepared)
+    reading = learner.category.read(prepared)
     tree, borders, made = prepared.tree, prepared.borders, prepared.hypotheses
     coarse, fine = learner.nodes(2), learner.nodes(3)
-    bounds, winners = made.first[tree.first], reading.answers[0][2].winners
+    bounds, winners = made.first[tree.first], reading.findings.answers[0][2].winners
     hypotheses = [set(row) for row in made.members[bounds[3] :].tolist()]
     singles = made.first[tree.first[3] : tree.first[4]] - bounds[3]
 
@@ -107,14 +107,14 @@ def test_candidates_follow_section_6():
         for node, winner in enumerate(winners)
         if winner >= 0
     }
-    allowed = reading.answers[0][3].allowed
+    allowed = reading.findings.answers[0][3].allowed
     for node, guides in enumerate(fine.guides):
         offers = [regions for above, regions in matched.items() if set(coarse.merged[above]) & set(guides)]
         by_children = [any(members <= regions for regions in offers) for members in hypotheses]
         near = set()
         if not any(guides[0] in coarse.merged[above] for above in matched):
             centre = (fine.weights[node, :2] + 1 - fine.weights[node, 9:11]) / 2
-            nearest = np.linalg.norm(reading.inputs[3][:2, singles].T - centre, axis=1).argmin()
+            nearest = np.linalg.norm(reading.findings.inputs[3][:2, singles].T - centre, axis=1).argmin()
             near = with_neighbours([tree.first[3] + nearest])
         assert list(allowed[node] & candidates.BY_CHILDREN > 0) == by_children
         assert list(allowed[node] & candidates.BY_CENTROID > 0) == [members <= near for members in hypotheses]
@@ -133,7 +133,7 @@ def test_modes_keep_their_distances_and_lose_no_count():
     rng, layout = np.random.default_rng(0), grid.grid_for((32, 32))
     clusters = modes.Modes.empty(layout)
     for _ in range(40):
-        clusters.absorb(rng.normal(size=clusters.overall.shape).astype(np.float32), 1.0)
+        clusters.add(rng.normal(size=clusters.overall.shape).astype(np.float32), 1.0)
     flat = clusters.means.reshape(modes.MODES, -1)
     assert clusters.counts.sum() == 40
     assert clusters.gaps == pytest.approx(((flat[:, None] - flat) ** 2).sum(axis=2), rel=1e-3)

@@ -85,12 +85,12 @@ def test_moments_agree_with_regionprops_for_single_and_merged_regions():
     tree = region_tree(gray)
     made = make_hypotheses(tree, find_borders(gray, tree))
     assert {len(set(row)) for row in made.members.tolist()} == {1, 2, 3}
-    for members, looks in zip(made.members, made.looks, strict=True):
+    for members, descriptors in zip(made.members, made.descriptors, strict=True):
         mask = np.isin(tree.label_map(np.searchsorted(tree.first, members[0], "right") - 1), members)
         (region,) = measure.regionprops(mask.astype(int), gray)
         central = region.moments_central / region.area
         expected = region.area, *region.centroid[::-1], central[0, 2], central[1, 1], central[2, 0]
-        assert looks[: hypotheses.CONTRAST] == pytest.approx(expected, rel=1e-4, abs=1e-3)
+        assert descriptors[: hypotheses.CONTRAST] == pytest.approx(expected, rel=1e-4, abs=1e-3)
         totals = tree.moments[list(set(members))].sum(axis=0)
         assert totals[-1] / totals[0] == pytest.approx(region.intensity_mean)
 
@@ -98,7 +98,9 @@ def test_moments_agree_with_regionprops_for_single_and_merged_regions():
 def test_contrast_is_signed_and_a_blurred_edge_has_none():
     gray = np.repeat([[0] * 10 + [100] + [200] * 10], 12, axis=0).astype(np.uint8)
     tree = region_tree(gray, 1, [gray])
-    dark, sliver, light = make_hypotheses(tree, find_borders(gray, tree), 1).looks[:, hypotheses.CONTRAST]
+    dark, sliver, light = make_hypotheses(tree, find_borders(gray, tree), 1).descriptors[
+        :, hypotheses.CONTRAST
+    ]
     assert dark < -0.5 and sliver == 0 and light > 0.5
 
 

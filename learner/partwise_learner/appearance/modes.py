@@ -5,31 +5,35 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, subkernel
-from ..model.counts import Pace
 from ..pose.edges import EDGE_CHANNELS, smooth
 from ..pose.grid import Grid
-from .aligned import COLOUR, GRAY, Look
+from ..pose.template import as_map, view
+from ..weighting import Weighting
+from .aligned import COLOUR, GRAY, Appearance
 
-MODES = 16
+MODES = 16  # more tell variants of the class apart, and cost time in proportion
 
-_UNREST_FLOOR = 0.5  # of the mean, so that a dead-still place does not turn noise into alarm
+_VARIANCE_FLOOR = 0.5  # of the mean, so that a dead-still place does not turn noise into alarm
+_VARIANCE_HASTE = 3  # times the means' rate, since the first images miss their modes by far
 _ESTABLISHED = 2.5  # a mode seen less than this is an oddity itself, and no excuse for another
 _FAMILIAR = 4.0  # more than a paused video can add to a mode
-_REPEAT = 0.25  # of the usual squared distance
-_SHARED = 0.8  # the overall mean's share in the likeness, so that it does not favour the very objects seen
+_REPEAT = 0.25  # of the usual squared distance; higher takes like objects in a row for one
+_LEAST_USUAL = 0.02  # of the squared distance from the overall mean, for a mode that is itself a pause
+_SHARED = 0.8  # the overall mean's share in the edges compared, so that the very objects seen gain little
+_LATER_WEIGHT = 1.3  # later appearances count for a little more, since they are better aligned
 
 
 class Comparison(NamedTuple):
-    """A look against the modes.
+    """An appearance against the modes.
 
-    `distances` are squared, to each mode. The rest concern the nearest established mode: `closeness` is the
-    correlation with it, `likeness` the correlation with its fine edges, and
+    `distances` are squared, to each mode. The rest concern the nearest established mode: `correlation` is the
+    correlation with it, `edge_correlation` the correlation with its fine edges, and
     `surprise`, (rows, columns), the squared departure from it in units of the usual one.
     """
 
     distances: np.ndarray
-    closeness: float
-    likeness: float
+    correlation: float
+    edge_correlation: float
     surprise: np.ndarray
 
 
@@ -41,17 +45,17 @@ class Modes(NamedTuple):
     means, counts : (MODES, channels, cells) and (MODES,)
     gaps : (MODES, MODES)
         Squared distances between the means.
-    overall, unrest : (channels, cells)
-        The mean of all looks, and the variance about the nearest mode.
+    overall, variance : (channels, cells)
+        The mean of all appearances, and the variance about the nearest mode.
     latest : (channels, cells)
-        The last look that was not a repeat.
+        The last appearance that was not a repeat.
     """
 
     means: np.ndarray
     counts: np.ndarray
     gaps: np.ndarray
     overall: np.ndarray
-    unrest: np.ndarray
+    variance: np.ndarray
     latest: np.ndarray
 
     @classmethod
@@ -59,24 +63,41 @@ class Modes(NamedTuple):
         maps = np.zeros((MODES + 3, COLOUR, grid.cells[0] * grid.cells[1]), np.float32)
         return cls(maps[3:], np.zeros(MODES), np.zeros((MODES, MODES)), maps[0], maps[1], maps[2])
 
-    def compare(self, look: Look, channels: int, grid: Grid) -> Comparison:
-        distances, closeness, surprise, edges = _compare(
-            self.means, self.counts, self.overall, self.unrest, *look, channels
+    def compare(self, appearance: Appearance, channels: int, grid: Grid) -> Comparison:
+        distances, correlation, surprise, edges = _compare(
+            self.means, self.counts, self.overall, self.variance, *appearance, channels
         )
-        likeness = look.likeness(edges.reshape(*grid.cells, EDGE_CHANNELS))
+        edge_correlation = appearance.edge_correlation(edges.reshape(*grid.cells, EDGE_CHANNELS))
         surprise = smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0]
-        return Comparison(distances, closeness, likeness, surprise)
+        return Comparison(distances, correlation, edge_correlation, surprise)
 
-    def novelty(self, look: Look, distances: np.ndarray) -> tuple[bool, float]:
-        """Whether a look is more than a repeat of the last, and its correlation with the overall mean."""
-        return _novelty(*look, self.latest, self.overall, distances, self.counts)
+    def novelty(self, appearance: Appearance, distances: np.ndarray) -> tuple[bool, float]:
+        """Whether an image is more than a repeat of the last, and its correlation with the overall mean."""
+        return _novelty(*appearance, self.latest, self.overall, distances, self.counts)
 
-    def learn(self, look: Look, distances: np.ndarray, channels: int, pace: Pace) -> None:
+    def learn(
+        self, appearance: Appearance, distances: np.ndarray, channels: int, weighting: Weighting
+    ) -> None:
         """Join the nearest mode or, if two modes are nearer to each other, join those and start another."""
-        _learn(*self[:5], *look, distances, channels, *pace)
+        _learn(*self[:5], *appearance, distances, channels, *weighting)
 
-    def absorb(self, mean: np.ndarray, count: float) -> None:
-        """Take in a mode of another model."""
+    def absorb(self, other: "Modes", grid: Grid, warp: np.ndarray, share: float) -> None:
+        """Take in another category's modes. `warp` leads from this frame to the other's."""
+        overall = self.carried(other.overall, grid, warp)
+        for mine, theirs in ((self.variance, other.variance), (self.overall, overall)):
+            mine += (share * (theirs - mine)).astype(mine.dtype)
+        for mode in np.flatnonzero(other.counts):
+            self.add(self.carried(other.means[mode], grid, warp), other.counts[mode])
+
+    def carried(self, values: np.ndarray, grid: Grid, warp: np.ndarray) -> np.ndarray:
+        """Another frame's (channels, cells) values as this one sees them through a warp."""
+        cells = values.T.reshape(*grid.cells, COLOUR)
+        edges, inside = view(as_map(cells[..., :EDGE_CHANNELS], grid), grid, warp)
+        tones = view(as_map(cells[..., EDGE_CHANNELS:], grid), grid, warp)[0]
+        return np.where(inside.ravel(), np.dstack([edges, tones]).reshape(-1, COLOUR).T, self.overall).copy()
+
+    def add(self, mean: np.ndarray, count: float) -> None:
+        """Take in a whole mode."""
         distances = _distances(self.means, mean, COLOUR)
         _place(self.means, self.counts, self.gaps, mean, distances, COLOUR, count)
 
@@ -138,7 +159,9 @@ def _novelty(
     counts: np.ndarray,
 ) -> tuple[bool, float]:
     # A new object is no nearer to the last one than to its mode. A repeat is, by far.
-    usual = max(distances[_nearest(distances, counts, _FAMILIAR)], 0.02 * _distance(values, overall, GRAY))
+    usual = max(
+        distances[_nearest(distances, counts, _FAMILIAR)], _LEAST_USUAL * _distance(values, overall, GRAY)
+    )
     fresh = _distance(values, latest, COLOUR) + 1e-3 >= _REPEAT * usual
     return fresh, _correlation(values, inside, overall, EDGE_CHANNELS)
 
@@ -148,19 +171,19 @@ def _compare(
     means: np.ndarray,
     counts: np.ndarray,
     overall: np.ndarray,
-    unrest: np.ndarray,
+    variance: np.ndarray,
     values: np.ndarray,
     inside: np.ndarray,
     channels: int,
 ) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     distances = _distances(means, values, channels)
     mean = means[_nearest(distances, counts, _ESTABLISHED)]
-    floor = np.float32(_UNREST_FLOOR * _total(unrest, channels) / (channels * len(inside)) + 1e-5)
+    floor = np.float32(_VARIANCE_FLOOR * _total(variance, channels) / (channels * len(inside)) + 1e-5)
     surprise, share = np.zeros(len(inside), np.float32), np.float32(1 / channels)
     for channel in range(channels):
         for cell in range(len(inside)):
             miss = values[channel, cell] - mean[channel, cell]
-            surprise[cell] += share * inside[cell] * miss * miss / (unrest[channel, cell] + floor)
+            surprise[cell] += share * inside[cell] * miss * miss / (variance[channel, cell] + floor)
     edges = np.empty((len(inside), EDGE_CHANNELS), np.float32)
     for cell in range(len(inside)):
         for channel in range(EDGE_CHANNELS):
@@ -176,7 +199,7 @@ def _learn(
     counts: np.ndarray,
     gaps: np.ndarray,
     overall: np.ndarray,
-    unrest: np.ndarray,
+    variance: np.ndarray,
     values: np.ndarray,
     inside: np.ndarray,
     distances: np.ndarray,
@@ -186,12 +209,11 @@ def _learn(
     rate: float,
 ) -> None:
     mean, step = means[_nearest(distances, counts, _ESTABLISHED)], np.float32(rate)
-    # The first images miss their modes by far, and would make later ones look calmer than they are.
-    quick_step = np.float32(min(3 * rate, 1))
+    quick_step = np.float32(min(_VARIANCE_HASTE * rate, 1))
     for channel in range(channels):
         for cell in range(len(inside)):
             miss = values[channel, cell] - mean[channel, cell]
-            unrest[channel, cell] += quick_step * inside[cell] * (miss * miss - unrest[channel, cell])
+            variance[channel, cell] += quick_step * inside[cell] * (miss * miss - variance[channel, cell])
             overall[channel, cell] += step * (inside[cell] * values[channel, cell] - overall[channel, cell])
     for mode in range(MODES):
         counts[mode] *= kept
@@ -217,12 +239,11 @@ def _place(
                 least, kept, freed = cost, a, b
     if freed >= 0:
         _blend(means[kept], means[freed], COLOUR, counts[freed] / (counts[kept] + counts[freed] + 1e-9))
-        _blend(means[freed], means[mode], COLOUR, 1.0)  # a gray look borrows the nearest mode's colour
+        _blend(means[freed], means[mode], COLOUR, 1.0)  # a gray appearance borrows the nearest mode's colour
         counts[kept], counts[freed] = counts[kept] + counts[freed], 0
         _measure_gaps(means, gaps, kept, channels)
         mode = freed
-    # Later looks count for a little more, since they are better aligned.
-    _blend(means[mode], values, channels, 1.3 * weight / (counts[mode] + 1.3 * weight))
+    _blend(means[mode], values, channels, _LATER_WEIGHT * weight / (counts[mode] + _LATER_WEIGHT * weight))
     counts[mode] += weight
     _measure_gaps(means, gaps, mode, channels)
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from ..jit import inlined, kernel, subkernel
 
-_BINS = 32
+_BINS = 32  # of the sort that lets a node skip distant inputs; more skip more, and cost more to set up
+_ROUNDING = 1e-5  # added to the slack, so that skipping never drops an input that would just pass
 _LANES = 8  # floats in a vector register
 
 
@@ -52,7 +53,7 @@ def resonate(network: Network, inputs: np.ndarray, allowed: np.ndarray) -> tuple
     enough, count = np.float32(rho * norm), inputs.shape[1]
     # A box further than the slack from an input neither passes nor outbids one that does, so it is skipped.
     order, table, starts = _binned(inputs, key)
-    slack = (1 - rho) * norm + 1e-5
+    slack = (1 - rho) * norm + _ROUNDING
     reach = slack / emphasis[key]
     overlaps, chosen = np.empty(table.shape[1], np.float32), np.full(count, -1, np.int32)
     best_choice, best_overlap = np.full(count, -1, np.float32), np.zeros(count, np.float32)
@@ -173,3 +174,9 @@ def centres(weights: np.ndarray) -> np.ndarray:
     """The middle of each node's box, (nodes, M)."""
     features = weights.shape[1] // 2
     return (weights[:, :features] + 1 - weights[:, features:]) / 2
+
+
+@inlined
+def centre(weights: np.ndarray, node: int, feature: int) -> float:
+    """One value of `centres`, for kernels."""
+    return (weights[node, feature] + 1 - weights[node, weights.shape[1] // 2 + feature]) / 2

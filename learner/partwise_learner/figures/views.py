@@ -1,4 +1,4 @@
-"""Pictures of a view recogniser: its contact sheet, and one view's scores."""
+"""PixelMaps of a view recogniser: its contact sheet, and one view's scores."""
 
 import numpy as np
 from matplotlib.axes import Axes

@@ -9,7 +9,9 @@ from .convergence import RECENT
 
 WINDOW = 500
 CUES = 4
-LIKENESS, CALM, PRESENCE, CLOSENESS = range(CUES)  # each is higher for a more typical image
+EDGE_CORRELATION, LOCAL_FIT, PARTS_FOUND, MODE_CORRELATION = range(
+    CUES
+)  # each is higher for a more typical image
 
 _MEDIAN, _SPREAD, _WEIGHT = range(3)
 _LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])
@@ -67,7 +69,7 @@ class Calibration(NamedTuple):
         """Whether some place is much more surprising than the worst place of a usual image."""
         return bool(
             self.threshold[0]
-            and cues[CALM] < self.scaling[_MEDIAN, CALM] - _FLAW * self.scaling[_SPREAD, CALM]
+            and cues[LOCAL_FIT] < self.scaling[_MEDIAN, LOCAL_FIT] - _FLAW * self.scaling[_SPREAD, LOCAL_FIT]
         )
 
     def refresh(self, false_alarm_rate: float) -> None:
@@ -76,7 +78,7 @@ class Calibration(NamedTuple):
             return
         low, median, high = np.sort(cues, axis=0)[[len(cues) // 6, len(cues) // 2, len(cues) * 5 // 6]]
         # A flaw in one place tells much of a class that repeats closely, and little of one that varies.
-        closeness = np.interp(median[CLOSENESS], (0.84, 0.96), (0.03, 0.85))
+        closeness = np.interp(median[MODE_CORRELATION], (0.84, 0.96), (0.03, 0.85))
         weights = np.array([1 - closeness, closeness, 0.3 * (1 - closeness), 0])
         self.scaling[:] = median, np.maximum((high - low) / 2, _LEAST_SPREAD), weights / weights.sum()
         rank = int((len(cues) + 1) * false_alarm_rate)
@@ -93,6 +95,6 @@ def _scores(cues: np.ndarray, scaling: np.ndarray) -> np.ndarray:
         for cue in range(CUES):
             spreads = (cues[row, cue] - scaling[_MEDIAN, cue]) / scaling[_SPREAD, cue]
             scores[row] += scaling[_WEIGHT, cue] * spreads
-            if cue == CALM:
+            if cue == LOCAL_FIT:
                 scores[row] += (1 - scaling[_WEIGHT, cue]) * min(spreads + _GLARING, 0.0)
     return scores

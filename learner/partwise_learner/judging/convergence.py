@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from ..parts.catalogue import Catalogue
+from ..parts.catalogue import BEST, Catalogue
 from ..results import Progress, Status
 
-BEST = 16  # the parts that overall figures are taken over
 _LATELY = 100  # images
 _WINDOW = 400
 RECENT = 20  # the images that show a drift

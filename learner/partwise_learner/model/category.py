@@ -1,136 +1,129 @@
-"""Everything that a part model has learned, and how one image is read against it and changes it."""
+"""All that is known of one kind of object, and how one image is read against it and changes it."""
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..appearance.aligned import BRIGHTNESS, COLOUR, GRAY, Look
+from ..appearance.aligned import BRIGHTNESS, COLOUR, GRAY, Appearance
 from ..appearance.modes import Comparison, Modes
 from ..images.frame import Shape
-from ..jit import kernel
-from ..judging.calibration import PRESENCE, Calibration
-from ..judging.convergence import BEST, Convergence
+from ..judging.calibration import PARTS_FOUND, Calibration
+from ..judging.convergence import Convergence
 from ..parts import features
-from ..parts import recruiting as upkeep
-from ..parts.catalogue import Catalogue, compile_catalogue, note_found
-from ..parts.graph import Graph
-from ..parts.nodes import Nodes
-from ..parts.stack import Resonance, Start
+from ..parts.finder import Findings, PartFinder
+from ..parts.rules import rules_of
 from ..pose.grid import grid_for, identity
 from ..pose.sampling import sample, warped
 from ..pose.search import Search
 from ..pose.template import Template
 from ..settings import Settings
-from .counts import Clock, Pace
-from .pixel_maps import Pictures, places_in_image
+from ..weighting import Weighting
+from .counts import Counts
+from .pixel_maps import PixelMaps, places_in_image
 from .prepared import Prepared
 
-# Past a model's youth, some of its means need only a sample: one image in how many, and from what age.
-_CHANCE, _TEMPLATE, _PICTURES = (3, 50), (3, 300), (7, 50)
-_DISTINCT = 0.03  # the mean difference in brightness between two prototypes
-_PICTURE_MEMORY = 10_000
+# Past a category's youth, some of its means need only a sample: one image in how many, and from what age.
+_CHANCE, _TEMPLATE, _PIXEL_MAPS = (3, 50), (3, 300), (7, 50)
+_PIXEL_MEMORY = 10_000  # images; the pixel maps count in 16 bits
+_LEAST_SURPRISE = 0.1  # keeps the logarithm of a perfect fit finite
 
 
 class Reading(NamedTuple):
-    """One image against the model.
-
-    `inputs` and `answers` are by scale, and `answers` by start before that. `winners` gives the hypothesis,
-    counted through all scales, of each row of the catalogue, or -1.
-    """
+    """One image against a category. `information` is the precision with which the image fixes its warp."""
 
     warp: np.ndarray
-    certainty: np.ndarray
-    inputs: list[np.ndarray]
-    answers: list[list[Resonance]]
-    winners: np.ndarray
-    look: Look
+    information: np.ndarray
+    findings: Findings
+    appearance: Appearance
     colour: bool
     comparison: Comparison
     cues: np.ndarray
 
 
-class State:
-    """A part model whose frame is known."""
+class Category:
+    """One layout: its frame, pose template, networks, appearance and calibration."""
 
-    def __init__(self, settings: Settings, shape: Shape) -> None:
-        self.settings, self.shape, self.grid = settings, shape, grid_for(shape)
-        self.clock = Clock()
-        self.starts = [Start(settings, shape) for _ in range(settings.starts)]
+    def __init__(self, settings: Settings, shape: Shape, feature_weights: np.ndarray | None = None) -> None:
+        self.settings, self.rules, self.shape, self.grid = (
+            settings,
+            rules_of(settings),
+            shape,
+            grid_for(shape),
+        )
+        self.counts = Counts()
         self.template, self.modes = Template.empty(self.grid), Modes.empty(self.grid)
+        self.search = Search(self.template, self.grid)
+        weights = np.array(self.rules.feature_weights) if feature_weights is None else feature_weights
+        self.finder = PartFinder(settings, shape, weights, math.prod(self.grid.cells))
+        self.pixel_maps = PixelMaps.empty(shape)
         self.in_gray, self.in_colour = Calibration.empty(), Calibration.empty()
         self.convergence = Convergence.empty(settings.scales)
-        self.pictures = Pictures.empty(shape)
-        self.prototypes = np.zeros((settings.starts, self.modes.overall[0].size), np.float32)
-        self.search = Search(self.template, self.grid)
-        self.publish(Catalogue.empty())
 
     @property
     def uses_colour(self) -> bool:
-        return self.clock.colour > self.clock.evidence / 2
-
-    @property
-    def networks(self) -> list[Nodes]:
-        return [nodes for start in self.starts for nodes in start.nodes]
+        return self.counts.colour > self.counts.evidence / 2
 
     def read(self, image: Prepared) -> Reading:
         """Pose, then the match from coarse to fine, then appearance. Changes nothing."""
         grid = self.grid
         if self.settings.pose and self.search.ready and not image.blank:
-            warp, certainty = self.search.align(image.edges)
+            warp, information = self.search.align(image.edges)
         else:
-            warp, certainty = identity(), self.template.certainty
+            warp, information = identity(), self.template.information
         places = warped(warp, grid.inner_basis)
-        bounds = image.hypotheses.first.take(image.tree.first)
-        every = features.measure(
-            image.hypotheses.looks, image.corner, self.shape, warp, places.reshape(grid.cells), grid.cell
+        measured = features.measure(
+            image.hypotheses.descriptors,
+            image.corner,
+            self.shape,
+            warp,
+            places.reshape(grid.cells),
+            grid.cell,
         )
-        inputs = [every[:, low:high].copy() for low, high in pairwise(bounds.tolist())]
-        layout = image.layout
-        answers = [start.match(layout, inputs) for start in self.starts[: max(self.clock.started, 1)]]
-        by_node = np.concatenate([answer.winners for scales in answers for answer in scales])
-        sizes = np.array([len(answer.winners) for scales in answers for answer in scales])
-        winners, presence = _gather(by_node, sizes, bounds, self.catalogue.twins, self.parts.salience)
+        findings = self.finder.match(image.regions, measured)
         edges, inside = sample(*image.edges, places, warp[1])
-        look = Look.of(edges, sample(*image.tones, places, warp[1])[0], inside, self.modes.overall)
+        appearance = Appearance.of(
+            edges, sample(*image.tones, places, warp[1])[0], inside, self.modes.overall
+        )
         colour = self.uses_colour and image.frame.pixels.ndim == 3
-        comparison, cues = self._compare(look, colour, presence)
-        return Reading(warp, certainty, inputs, answers, winners, look, colour, comparison, cues)
+        comparison, cues = self._compare(appearance, colour, findings.share_found)
+        return Reading(warp, information, findings, appearance, colour, comparison, cues)
 
     def learn(self, image: Prepared, reading: Reading) -> None:
         """Learn an image as it was read. A blank one is counted and teaches nothing."""
-        clock = self.clock
-        clock.images += 1
+        counts, appearance, distances = self.counts, reading.appearance, reading.comparison.distances
+        counts.images += 1
         if not image.blank:
-            fresh, likeness = self.modes.novelty(reading.look, reading.comparison.distances)
+            fresh, likeness = self.modes.novelty(appearance, distances)
             colour = self.settings.colour and image.frame.pixels.ndim == 3
-            pace = clock.weigh(fresh, colour, self.settings.half_life)
+            weighting = counts.weigh(fresh, colour, self.settings.half_life)
             self._watch(reading, likeness, fresh)
             if fresh:
-                self.modes.latest[:] = reading.look.values
-            self.modes.learn(reading.look, reading.comparison.distances, COLOUR if colour else GRAY, pace)
-            self._learn_means(image, reading, pace.rate)
-            self._learn_regions(image, reading, pace if self.settings.adaptive else pace._replace(weight=1.0))
-        if clock.parts_due:
+                self.modes.latest[:] = appearance.values
+            self.modes.learn(appearance, distances, COLOUR if colour else GRAY, weighting)
+            if stride := counts.stands_for(*_TEMPLATE):
+                rate = min(weighting.rate * stride, 1)
+                self.template.learn(image.edges, self.grid, reading.warp, reading.information, rate)
+            if stride := counts.stands_for(*_PIXEL_MAPS) if self.rules.economises else 1:
+                self.count_pixels(image, reading, min(weighting.rate * stride, 1))
+            self._learn_parts(
+                image, reading, weighting if self.rules.economises else weighting._replace(weight=1.0)
+            )
+        if counts.parts_due:
             self._refresh_parts()
-        if clock.appearance_due:
+        if counts.appearance_due:
             self._refresh_appearance()
 
     def adopt(self, image: Prepared, reading: Reading) -> bool:
-        """Make an image the prototype of the next start, if it has regions and differs from the others."""
-        number, brightness = self.clock.started, reading.look.values[BRIGHTNESS]
-        differences = abs(self.prototypes[:number] - brightness).mean(axis=1)
-        if image.tree.ancestors.shape[1] < 3 or (differences < _DISTINCT).any():
-            return False
-        self.prototypes[number] = brightness
-        nodes = upkeep.from_prototype(
-            image.layout, reading.inputs, self.settings.max_nodes, self.clock.next_id
-        )
-        self.starts[number].replace(nodes)
-        self.clock.next_id += sum(len(scale.ids) for scale in nodes)
-        self.clock.started += 1
-        return True
+        """Make an image the prototype of the next start, if it will do as one."""
+        return self.finder.adopt(image.regions, reading.findings, reading.appearance.values[BRIGHTNESS])
+
+    def count_pixels(self, image: Prepared, reading: Reading, rate: float) -> None:
+        """Add an image to the mean picture at this rate, and its matched regions to their maps."""
+        winners = reading.findings.winners
+        members = np.where(winners[:, None] < 0, -1, image.hypotheses.members[winners])
+        places = places_in_image(reading.warp, self.shape, image.corner)
+        self.pixel_maps.learn((image.gray, image.tree), places, members, rate)
 
     def refresh(self) -> None:
         """Redo all that is too slow for every image."""
@@ -138,93 +131,51 @@ class State:
         self._refresh_appearance()
 
     def _refresh_parts(self) -> None:
-        settings, images = self.settings, self.clock.images
+        listed, images = self.finder.catalogue.ids, self.counts.images
         self.convergence.measure_levels()
-        coherence = self.convergence.coherence
-        catalogue = compile_catalogue(self.networks, settings, self.shape, self.catalogue, images, coherence)
-        memory = min(settings.half_life or _PICTURE_MEMORY, _PICTURE_MEMORY)
-        self.pictures = self.pictures.relisted(self.catalogue.ids, catalogue.ids, memory)
-        self.publish(catalogue)
-        self.convergence.refresh(self.parts, images)
+        self.finder.rank(images, self.convergence.coherence)
+        memory = min(self.settings.half_life or _PIXEL_MEMORY, _PIXEL_MEMORY)
+        self.pixel_maps = self.pixel_maps.relisted(listed, self.finder.catalogue.ids, memory)
+        self.convergence.refresh(self.finder.parts, images)
 
     def _refresh_appearance(self) -> None:
-        self.template.refresh(self.grid, self.clock.evidence)
+        self.template.refresh(self.grid, self.counts.evidence)
         self.search = Search(self.template, self.grid)
         self.in_gray.refresh(self.settings.false_alarm_rate)
         self.in_colour.refresh(self.settings.false_alarm_rate)
 
-    def publish(self, catalogue: Catalogue) -> None:
-        """Take a catalogue, and work out what every match needs of it."""
-        self.catalogue, self.parts = catalogue, catalogue.parts()
-        self.scales = catalogue.networks % self.settings.scales
-        self.graph = Graph.of(self.parts, self.settings, self.shape)
-
-    def _compare(self, look: Look, colour: bool, presence: float) -> tuple[Comparison, np.ndarray]:
-        comparison = self.modes.compare(look, COLOUR if colour else GRAY, self.grid)
-        calm = -math.log(comparison.surprise.max() + 0.1)
-        return comparison, np.array([comparison.likeness, calm, presence, comparison.closeness])
+    def _compare(
+        self, appearance: Appearance, colour: bool, share_found: float
+    ) -> tuple[Comparison, np.ndarray]:
+        comparison = self.modes.compare(appearance, COLOUR if colour else GRAY, self.grid)
+        local_fit = -math.log(comparison.surprise.max() + _LEAST_SURPRISE)
+        return comparison, np.array(
+            [comparison.edge_correlation, local_fit, share_found, comparison.correlation]
+        )
 
     def _watch(self, reading: Reading, likeness: float, fresh: bool) -> None:
         """Look out for drift, and calibrate when there is none: strangers must not set what is typical."""
-        was_drifting = self.convergence.is_drifting(self.clock.images)
-        self.convergence.watch(likeness, fresh, self.clock.images)
+        was_drifting = self.convergence.is_drifting(self.counts.images)
+        self.convergence.watch(likeness, fresh, self.counts.images)
         if was_drifting:
             return
-        if self.convergence.is_drifting(self.clock.images):
+        if self.convergence.is_drifting(self.counts.images):
             self.in_gray.retract()
             self.in_colour.retract()
         elif fresh and reading.colour:
             self.in_colour.add(reading.cues)
-            self.in_gray.add(self._compare(reading.look, False, reading.cues[PRESENCE])[1])
+            self.in_gray.add(self._compare(reading.appearance, False, reading.cues[PARTS_FOUND])[1])
         elif fresh:
             self.in_gray.add(reading.cues)
 
-    def _learn_means(self, image: Prepared, reading: Reading, rate: float) -> None:
-        if stride := self.clock.stands_for(*_TEMPLATE):
-            step = min(rate * stride, 1)
-            self.template.learn(image.edges, self.grid, reading.warp, reading.certainty, step)
-        if stride := self.clock.stands_for(*_PICTURES) if self.settings.adaptive else 1:
-            members = np.where(reading.winners[:, None] < 0, -1, image.hypotheses.members[reading.winners])
-            places = places_in_image(reading.warp, self.shape, image.corner)
-            self.pictures.learn((image.gray, image.tree), places, members, min(rate * stride, 1))
-
-    def _learn_regions(self, image: Prepared, reading: Reading, pace: Pace) -> None:
-        settings, clock = self.settings, self.clock
-        running = list(zip(self.starts[: clock.started], reading.answers, strict=False))
-        if settings.adaptive and (stride := clock.stands_for(*_CHANCE)):
-            for start, _ in running:
-                start.try_chance(reading.inputs, clock.random_shift(settings.seed), pace.weight * stride)
-        movements = np.zeros(settings.scales)
-        for start, answers in running:
-            movements += start.learn(reading.inputs, answers, pace[:2])
-        note_found(self.catalogue.record, reading.winners, pace[:2])
-        found = reading.winners[: len(self.parts.ids)] >= 0
-        self.convergence.add(found, self.scales, movements / max(len(running), 1), pace.rate)
-        if clock.parts_due and settings.adaptive:
-            rng = np.random.default_rng([settings.seed, clock.images])
-            for start, answers in running:
-                clock.next_id = start.renew(reading.inputs, answers, clock.next_id, rng)
-        if clock.started < settings.starts:
+    def _learn_parts(self, image: Prepared, reading: Reading, weighting: Weighting) -> None:
+        finder, findings, counts = self.finder, reading.findings, self.counts
+        if self.rules.against_chance and (stride := counts.stands_for(*_CHANCE)):
+            finder.try_chance(findings, counts.images, weighting.weight * stride)
+        movements = finder.learn(findings, weighting)
+        found = findings.winners[: len(finder.parts.ids)] >= 0
+        self.convergence.add(found, finder.scales, movements, weighting.rate)
+        if counts.parts_due:
+            finder.recruit(findings, counts.images)
+        if finder.started < self.settings.starts:
             self.adopt(image, reading)
-
-
-@kernel
-def _gather(
-    by_node: np.ndarray, sizes: np.ndarray, bounds: np.ndarray, twins: np.ndarray, salience: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Each listed region's hypothesis, and the share of the best parts' salience that is found."""
-    first = 0
-    for network, size in enumerate(sizes):
-        for node in range(first, first + size):
-            by_node[node] += bounds[network % (len(bounds) - 1)] * (by_node[node] >= 0)
-        first += size
-    winners = np.empty(len(twins), np.int64)
-    found, sought = 0.0, 1e-9
-    for row in range(len(twins)):
-        winners[row] = -1
-        for node in twins[row]:
-            winners[row] = by_node[node] if winners[row] < 0 and node >= 0 else winners[row]
-        if row < min(len(salience), 2 * BEST):
-            found += salience[row] * (winners[row] >= 0)
-            sought += salience[row]
-    return winners, found / sought

@@ -52,10 +52,10 @@ def compare(before: Snapshot, after: Snapshot, tolerance: float = 0.02) -> Compa
                 result.moved.append(Move(part, part.x - old.x, part.y - old.y))
             else:
                 result.steady.append(part)
-        elif twins := [
+        elif stand_ins := [
             old for old in unpaired.values() if _distance(old, part) <= reach and _alike(old, part)
         ]:
-            del unpaired[min((_distance(old, part), old.id) for old in twins)[1]]
+            del unpaired[min((_distance(old, part), old.id) for old in stand_ins)[1]]
             result.steady.append(part)
         else:
             result.gained.append(part)

@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parts import consensus, features
-from .category import Reading, State
+from .category import Category, Reading
 
-_DEPENDABLE = 0.7  # frequency
-_SURPRISING = 2.5  # times the usual squared departure
-_NOTABLE = 0.15  # of the worst surprise in the image
-_BOLD = 0.2  # a contrast feature this far from 0.5
-_LARGEST_STRAY = 0.2  # of the frame
-_ALIKE = 0.4  # of the distance that the vigilance allows
-_MOST_UNEXPECTED = 4
+_DEPENDABLE = 0.7  # the frequency from which a part's absence is a fault, and not the segmentation's doing
+_SURPRISING = 2.5  # times the usual squared departure; lower names more faults, and more that are not there
+_NOTABLE = 0.15  # of the worst surprise in the image, so that the rim of a glaring fault is not another
+_BOLD = 0.2  # a contrast feature this far from 0.5; fainter strays are shadows as often as not
+_LARGEST_STRAY = 0.2  # of the frame; a larger region is the background
+_SIZE_POWER = 0.25  # how much its area adds to a stray's rank
+_ONE_STRAY = 2.0  # the consensus's reach within which strays are outlines of one thing
+_ALIKE = 0.4  # of the distance that the vigilance allows, for a stray to be a displaced part
+_MOST_UNEXPECTED = 4  # keeps an explanation short
 _PROBES = np.append(1.5 * np.exp(2j * np.pi * np.arange(8) / 8), 0)  # in deviations from a region's centre
 
 
@@ -28,17 +30,19 @@ class Faults(NamedTuple):
     unexpected: list[int]
 
 
-def explain(state: State, reading: Reading) -> Faults:
-    parts, faults = state.parts, Faults([], [], [])
+def explain(category: Category, reading: Reading) -> Faults:
+    parts, faults = category.finder.parts, Faults([], [], [])
     bar = max(_SURPRISING, _NOTABLE * reading.comparison.surprise.max())
-    absent = np.flatnonzero((reading.winners[: len(parts.ids)] < 0) & (parts.frequency >= _DEPENDABLE))
-    absent = absent[_surprise(parts.middles[absent], state, reading) > bar]
-    strays, looks = _strays(state, reading, bar)
+    absent = np.flatnonzero(
+        (reading.findings.winners[: len(parts.ids)] < 0) & (parts.frequency >= _DEPENDABLE)
+    )
+    absent = absent[_surprise(parts.middles[absent], category, reading) > bar]
+    strays, described = _strays(category, reading, bar)
     one = np.zeros(len(strays), np.int64)
-    groups = consensus.group(looks, one, one, state.settings, state.shape, looseness=2.0)
+    groups = consensus.group(described, one, one, category.settings, category.shape, _ONE_STRAY)
     claimed = set()
     for part in absent.tolist():
-        stray = _look_alike(parts.middles[part], looks, state, state.scales[part])
+        stray = _look_alike(parts.middles[part], described, category, category.finder.scales[part])
         if stray is None or groups.leaders[stray] in claimed:
             faults.missing.append(int(parts.ids[part]))
         else:
@@ -50,33 +54,33 @@ def explain(state: State, reading: Reading) -> Faults:
     return faults
 
 
-def _strays(state: State, reading: Reading, bar: float) -> tuple[np.ndarray, np.ndarray]:
+def _strays(category: Category, reading: Reading, bar: float) -> tuple[np.ndarray, np.ndarray]:
     """Bold hypotheses in surprising places that no node took, most glaring first, and their features."""
-    every = np.concatenate(reading.inputs, axis=1).T
+    every = np.concatenate(reading.findings.inputs, axis=1).T
     contrast, area = abs(every[:, features.CONTRAST] - 0.5), every[:, features.AREA]
-    unmatched = np.concatenate([answer.chosen for answer in reading.answers[0]]) < 0
+    unmatched = np.concatenate([answer.chosen for answer in reading.findings.answers[0]]) < 0
     strays = np.flatnonzero(unmatched & (contrast > _BOLD) & (area < _LARGEST_STRAY))
-    surprise = _surprise(every[strays], state, reading)
-    order = np.argsort(-surprise * (contrast * area**0.25)[strays], kind="stable")
+    surprise = _surprise(every[strays], category, reading)
+    order = np.argsort(-surprise * (contrast * area**_SIZE_POWER)[strays], kind="stable")
     strays = strays[order[surprise[order] > bar]]
     return strays, every[strays]
 
 
-def _surprise(middles: np.ndarray, state: State, reading: Reading) -> np.ndarray:
+def _surprise(middles: np.ndarray, category: Category, reading: Reading) -> np.ndarray:
     """The mean surprise at the centre and round the rim of each (n, features) region."""
-    surprise, spreads = reading.comparison.surprise, features.spreads_of(middles, state.shape)
-    centres = features.places_of(middles, state.shape)[:, None]
+    surprise, spreads = reading.comparison.surprise, features.spreads_of(middles, category.shape)
+    centres = features.places_of(middles, category.shape)[:, None]
     ys, xs = centres.imag + spreads[:, 1:] * _PROBES.imag, centres.real + spreads[:, :1] * _PROBES.real
     rows, columns = (
-        np.clip(offsets / state.grid.cell + cells / 2, 0, cells - 1).astype(int)
+        np.clip(offsets / category.grid.cell + cells / 2, 0, cells - 1).astype(int)
         for offsets, cells in zip((ys, xs), surprise.shape, strict=True)
     )
     return surprise[rows, columns].mean(axis=1)
 
 
-def _look_alike(middle: np.ndarray, strays: np.ndarray, state: State, scale: int) -> int | None:
+def _look_alike(middle: np.ndarray, strays: np.ndarray, category: Category, scale: int) -> int | None:
     """The stray that would match a part closely if it were in the part's place."""
-    network = state.starts[0].networks[scale]
+    network = category.finder.stacks[0].networks[scale]
     gaps = abs(strays - middle) * network.emphasis
     tolerance = (1 - network.rho) * sum(network.emphasis)
     moved = gaps[:, [features.X, features.Y]].sum(axis=1)

@@ -14,8 +14,9 @@ from ..online import Failure, OnlineModel, match_each, several
 from ..parts.nodes import Nodes
 from ..results import Match, Picture, Progress, Snapshot
 from ..settings import Settings, resolve
-from . import stored as arrays
-from .category import State
+from . import stored
+from .category import Category
+from .migrations import MIGRATIONS
 from .prepared import Prepared, prepare
 from .report import report
 
@@ -56,6 +57,7 @@ class Learner(OnlineModel):
     """
 
     kind = "parts"
+    migrations = MIGRATIONS
     settings: Settings
 
     def __init__(
@@ -66,17 +68,17 @@ class Learner(OnlineModel):
             settings.setdefault("starts", len(prototypes))
         self.settings = resolve(preset, **settings)
         self.frozen = False
-        self.state: State | None = None
+        self.category: Category | None = None
         if prototypes is not None:
             self._adopt(prototypes)
 
     @property
     def shape(self) -> Shape | None:  # type: ignore[override]
-        return self.state.shape if self.state else self.settings.shape
+        return self.category.shape if self.category else self.settings.shape
 
     @property
     def images(self) -> int:  # type: ignore[override]
-        return self.state.clock.images if self.state else 0
+        return self.category.counts.images if self.category else 0
 
     def learn_one(
         self, image: ImageLike, *, bgr: bool = False, label_maps: Sequence[np.ndarray] | None = None
@@ -112,7 +114,7 @@ class Learner(OnlineModel):
         """A copy of one network's nodes, with their `ids`, `weights`, `wins`, `frequency` and `salience`."""
         if not (0 <= scale < self.settings.scales and 0 <= start < self.settings.starts):
             raise BadInput(f"there is no network at scale {scale} of start {start}; both count from 0")
-        nodes = self.state.starts[start].nodes[scale] if self.state else Nodes.empty()
+        nodes = self.category.finder.stacks[start].nodes[scale] if self.category else Nodes.empty()
         return Nodes(*(column.copy() for column in nodes))
 
     def prepare(self, sample: Any, label: str | None = None) -> Prepared:
@@ -121,52 +123,52 @@ class Learner(OnlineModel):
         return prepare(sample, self.settings)
 
     def learn(self, prepared: Prepared) -> Match:
-        state = self._state_to_learn(prepared)
-        reading = state.read(prepared)
-        match = report(state, prepared, reading, masks=False)
-        state.learn(prepared, reading)
+        category = self._category_to_learn(prepared)
+        reading = category.read(prepared)
+        match = report(category, prepared, reading, masks=False)
+        category.learn(prepared, reading)
         return match
 
     def absorb(self, prepared: Prepared) -> None:
-        state = self._state_to_learn(prepared)
-        state.learn(prepared, state.read(prepared))
+        category = self._category_to_learn(prepared)
+        category.learn(prepared, category.read(prepared))
 
     def match(self, prepared: Prepared, *, masks: bool = False) -> Match:
-        state = self._state_for(prepared)
-        return report(state, prepared, state.read(prepared), masks)
+        category = self._category_for(prepared)
+        return report(category, prepared, category.read(prepared), masks)
 
     def snapshot(self) -> Snapshot:
         """The canonical model now. Taking a snapshot changes nothing."""
-        state, scales = self.state, range(self.settings.scales)
-        if not state or not self.images:
+        category, scales = self.category, range(self.settings.scales)
+        if not category or not self.images:
             still = Progress(0.0, 0.0, 0.0, 0)
             return Snapshot(
                 0, self.shape, [], "empty", False, False, False, still, [still for _ in scales], None
             )
-        sizes = [sum(len(start.nodes[scale].ids) for start in state.starts) for scale in scales]
-        *by_scale, overall = state.convergence.progress(state.parts, sizes, self.images)
-        status = state.convergence.status(state.parts, self.images)
-        mean = state.pictures.mean.clip(0, 255).astype(np.uint8)
+        sizes = [sum(len(stack.nodes[scale].ids) for stack in category.finder.stacks) for scale in scales]
+        *by_scale, overall = category.convergence.progress(category.finder.parts, sizes, self.images)
+        status = category.convergence.status(category.finder.parts, self.images)
+        mean = category.pixel_maps.mean.clip(0, 255).astype(np.uint8)
         return Snapshot(
             images=self.images,
-            shape=state.shape,
-            parts=state.graph.describe(state.parts, self.settings, state.shape),
+            shape=category.shape,
+            parts=category.finder.graph.describe(category.finder.parts, self.settings, category.shape),
             status=status,
             converged=status == "converged",
             drifting=status == "drifting",
-            colour=state.uses_colour,
+            colour=category.uses_colour,
             progress=overall,
             scales=by_scale,
             mean_image=Picture(mean.shape, mean.tobytes()),
         )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return arrays.to_arrays(self.settings, self.state, self.frozen)
+        return stored.to_arrays(self.settings, self.category, self.frozen)
 
     @classmethod
-    def from_arrays(cls, stored: Mapping[str, np.ndarray]) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         learner = cls()
-        learner.settings, learner.state, learner.frozen = arrays.from_arrays(stored)
+        learner.settings, learner.category, learner.frozen = stored.from_arrays(arrays)
         return learner
 
     @classmethod
@@ -191,24 +193,24 @@ class Learner(OnlineModel):
         )
         yield from ahead(lambda image: self._prepare(image, bgr), taken)
 
-    def _state_for(self, prepared: Prepared) -> State:
+    def _category_for(self, prepared: Prepared) -> Category:
         if self.shape not in (None, prepared.frame.shape):
             raise BadInput(f"the frame is {prepared.frame.shape}, but the model's is {self.shape}")
-        return self.state or State(self.settings, prepared.frame.shape)
+        return self.category or Category(self.settings, prepared.frame.shape)
 
-    def _state_to_learn(self, prepared: Prepared) -> State:
+    def _category_to_learn(self, prepared: Prepared) -> Category:
         if self.frozen:
             raise BadInput("the model is frozen: it only matches")
-        self.state = self._state_for(prepared)
-        return self.state
+        self.category = self._category_for(prepared)
+        return self.category
 
     def _adopt(self, prototypes: list[ImageLike]) -> None:
         if len(prototypes) != self.settings.starts:
             raise BadSettings(f"{len(prototypes)} prototypes are named for {self.settings.starts} starts")
         for number, image in enumerate(prototypes, 1):
             prepared = self._prepare(image, bgr=False)
-            state = self._state_to_learn(prepared)
-            if not state.adopt(prepared, state.read(prepared)):
+            category = self._category_to_learn(prepared)
+            if not category.adopt(prepared, category.read(prepared)):
                 raise BadInput(
                     f"prototype {prepared.frame.source or number} is blank or repeats an earlier one"
                 )

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ..images.frame import FRAME_PIXELS, Shape
 from ..jit import kernel
@@ -13,8 +14,10 @@ from ..pose.sampling import warped
 from ..regions import RegionTree
 
 
-class Pictures(NamedTuple):
-    """Attributes
+class PixelMaps(NamedTuple):
+    """Counts in the model's frame.
+
+    Attributes
     ----------
     mean : (rows, columns)
         The mean aligned image, at the frame's size or, for a large frame, less.
@@ -27,7 +30,7 @@ class Pictures(NamedTuple):
     samples: np.ndarray
 
     @classmethod
-    def empty(cls, shape: Shape) -> "Pictures":
+    def empty(cls, shape: Shape) -> "PixelMaps":
         rows, columns = _lattice(shape)[0]
         hits = np.zeros((0, (rows + 1) // 2, (columns + 1) // 2), np.uint16)
         return cls(np.zeros((rows, columns), np.float32), hits, np.zeros(0, np.int64))
@@ -44,7 +47,14 @@ class Pictures(NamedTuple):
         leaves = _learn_mean(self.mean, gray, tree.labels, places, rate)
         _learn_hits(self.hits, self.samples, leaves, tree.ancestors, tree.first, members)
 
-    def relisted(self, old_ids: np.ndarray, new_ids: np.ndarray, memory: int) -> "Pictures":
+    def absorb(self, other: "PixelMaps", shape: Shape, warp: np.ndarray, share: float) -> None:
+        """Move the mean by `share` toward another's. `warp` leads from this frame to the other's."""
+        rows, columns = self.mean.shape
+        places = places_in_image(warp, shape, 0j) / (shape[0] // rows) + complex(columns - 1, rows - 1) / 2
+        seen = ndimage.map_coordinates(other.mean, [places.imag, places.real], order=1, mode="nearest")
+        self.mean[:] += share * (seen - self.mean)
+
+    def relisted(self, old_ids: np.ndarray, new_ids: np.ndarray, memory: int) -> "PixelMaps":
         """The counts in the order of a new catalogue, halved where they exceed `memory`."""
         rows = rows_of(new_ids, old_ids)
         hits = np.zeros((len(rows), *self.hits.shape[1:]), np.uint16) if not len(old_ids) else self.hits[rows]
@@ -52,7 +62,7 @@ class Pictures(NamedTuple):
         hits[rows < 0] = 0
         hits[samples > memory] //= 2
         samples[samples > memory] //= 2
-        return Pictures(self.mean, hits, samples)
+        return PixelMaps(self.mean, hits, samples)
 
 
 def places_in_image(warp: np.ndarray, shape: Shape, corner: complex) -> np.ndarray:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ..errors import BadInput
 from ..images.frame import Frame
-from ..parts.candidates import Layout
+from ..parts.candidates import RegionGraph
 from ..pose.edges import Map, image_maps
 from ..regions import Borders, Hypotheses, RegionTree, find_borders, make_hypotheses, region_tree
 from ..settings import Settings
@@ -26,8 +26,8 @@ class Prepared(NamedTuple):
     tones: Map
 
     @property
-    def layout(self) -> Layout:
-        return (
+    def regions(self) -> RegionGraph:
+        return RegionGraph(
             *(self.tree.first, self.tree.parents, self.borders.first, self.borders.neighbours),
             *(self.hypotheses.first, self.hypotheses.members),
         )

@@ -6,24 +6,25 @@ import math
 import numpy as np
 
 from ..jit import kernel, subkernel
+from ..parts.features import PIXEL_VARIANCE
 from ..parts.graph import ellipses
 from ..pose.sampling import warped
 from ..regions.hypotheses import COV_XY, VAR_X, VAR_Y, X, Y
 from ..results import LocatedPart, Match, Patch, Picture, Pose, Sighting
-from .category import Reading, State
+from .category import Category, Reading
 from .explain import explain
 from .prepared import Prepared
 
 _NEIGHBOURLY = 0.5  # the share of its neighbours' mean displacement that an unfound part is expected to have
 
 
-def report(state: State, image: Prepared, reading: Reading, masks: bool) -> Match:
+def report(category: Category, image: Prepared, reading: Reading, masks: bool) -> Match:
     """Describe a reading, before it is learned."""
-    frame, parts, graph = image.frame, state.parts, state.graph
-    winners, turn = reading.winners[: len(parts.ids)], complex(reading.warp[1])
+    frame, parts, graph = image.frame, category.finder.parts, category.finder.graph
+    winners, turn = reading.findings.winners[: len(parts.ids)], complex(reading.warp[1])
     expected = warped(reading.warp, graph.basis) - np.complex64(image.corner)
-    looks = image.hypotheses.looks
-    table = _locate(expected, graph.moments, turn, graph.neighbours, parts.trust, winners, looks)
+    descriptors = image.hypotheses.descriptors
+    table = _locate(expected, graph.moments, turn, graph.neighbours, parts.trust, winners, descriptors)
     places, shapes = _to_source(table, frame.to_source)
     located = [
         LocatedPart(id_, winner >= 0, x, y, ellipse, _patch(image, winner) if masks and winner >= 0 else None)
@@ -31,17 +32,19 @@ def report(state: State, image: Prepared, reading: Reading, masks: bool) -> Matc
             parts.ids.tolist(), winners.tolist(), places.tolist(), ellipses(shapes), strict=True
         )
     ]
-    calibration = state.in_colour if reading.colour else state.in_gray
+    calibration = category.in_colour if reading.colour else category.in_gray
     score, typical = calibration.judge(reading.cues)
     missing, displaced, unexpected = (
-        explain(state, reading) if typical is False or calibration.is_flawed(reading.cues) else ([], [], [])
+        explain(category, reading)
+        if typical is False or calibration.is_flawed(reading.cues)
+        else ([], [], [])
     )
     zoom_x, zoom_y, x0, y0 = frame.to_source
     centre = complex(reading.warp[0]) - image.corner
     return Match(
         source=frame.source,
         source_shape=frame.source_shape,
-        images=state.clock.images,
+        images=category.counts.images,
         score=score,
         typical=typical,
         pose=Pose(
@@ -55,8 +58,8 @@ def report(state: State, image: Prepared, reading: Reading, masks: bool) -> Matc
 
 
 def _sighting(image: Prepared, id_: int | None, hypothesis: int) -> Sighting:
-    table = image.hypotheses.looks[[hypothesis], X : VAR_Y + 1].astype(float)
-    table[:, [2, 4]] += 1 / 12
+    table = image.hypotheses.descriptors[[hypothesis], X : VAR_Y + 1].astype(float)
+    table[:, [2, 4]] += PIXEL_VARIANCE
     places, shapes = _to_source(table, image.frame.to_source)
     return Sighting(id_, float(places[0, 0]), float(places[0, 1]), ellipses(shapes)[0])
 
@@ -80,18 +83,24 @@ def _locate(
     neighbours: np.ndarray,
     trust: np.ndarray,
     winners: np.ndarray,
-    looks: np.ndarray,
+    descriptors: np.ndarray,
 ) -> np.ndarray:
     """Rows of x, y and moments. A region's centroid counts as far as its outline has proved steady."""
     nudges = np.zeros(len(winners), np.complex128)
     for part, winner in enumerate(winners):
         if winner >= 0:
-            nudges[part] = trust[part] * (complex(looks[winner, X], looks[winner, Y]) - expected[part])
+            nudges[part] = trust[part] * (
+                complex(descriptors[winner, X], descriptors[winner, Y]) - expected[part]
+            )
     table = np.empty((len(winners), 5))
     for part, winner in enumerate(winners):
         place = expected[part] + nudges[part]
         if winner >= 0:
-            shape = looks[winner, VAR_X] + 1 / 12, float(looks[winner, COV_XY]), looks[winner, VAR_Y] + 1 / 12
+            shape = (
+                descriptors[winner, VAR_X] + PIXEL_VARIANCE,
+                float(descriptors[winner, COV_XY]),
+                descriptors[winner, VAR_Y] + PIXEL_VARIANCE,
+            )
         else:
             shape = _turned(moments[part, 0], moments[part, 1], moments[part, 2], turn)
             for neighbour in neighbours[part]:

@@ -12,7 +12,10 @@ from ..jit import kernel
 from ..settings import MAX_STARTS, Settings
 from . import features
 
-_NEAR = 0.025  # of the frame's side
+# Two regions are one within this share of the frame's side plus this share of their spread, and within this
+# natural logarithm of the ratio of their spreads. Wider joins more duplicates, and more true neighbours.
+_NEAR, _NEAR_PER_SPREAD, _LIKE_SIZE = 0.025, 0.5, 0.7
+_LEAST_VARIANCE = 0.1  # squared pixels, so that an empty region has a spread
 
 
 class Groups(NamedTuple):
@@ -54,10 +57,10 @@ def group(
         spreads = features.spreads_of(middles, shape)
     else:
         spreads = np.repeat(
-            np.sqrt(middles[:, features.AREA, None] * shape[0] * shape[1] / 12 + 0.1), 2, axis=1
+            np.sqrt(middles[:, features.AREA, None] * shape[0] * shape[1] / 12 + _LEAST_VARIANCE), 2, axis=1
         )
     signs = (middles[:, features.CONTRAST] > 0.5) * features.uses(settings, ["contrast"])
-    reach = _NEAR * (shape[0] * shape[1]) ** 0.5 + 0.5 * spreads
+    reach = _NEAR * (shape[0] * shape[1]) ** 0.5 + _NEAR_PER_SPREAD * spreads
     table = np.column_stack([places.real, places.imag, reach, np.log(spreads), 2 * scales + signs])
     return Groups(*_group(np.ascontiguousarray(table, float), owners.astype(np.int64), looseness, distinct))
 
@@ -78,7 +81,7 @@ def _group(
                 for axis in range(2):
                     reach = min(table[head, 2 + axis], table[node, 2 + axis])
                     distance += ((table[head, axis] - table[node, axis]) / reach) ** 2
-                    distance += ((table[head, 4 + axis] - table[node, 4 + axis]) / 0.7) ** 2
+                    distance += ((table[head, 4 + axis] - table[node, 4 + axis]) / _LIKE_SIZE) ** 2
                 if distance < nearest:
                     leaders[node], nearest = head, distance
         if leaders[node] == node:

@@ -13,46 +13,37 @@ X, Y, WIDTH, HEIGHT, TILT, CONTRAST, BRIGHTNESS, AREA, ECCENTRICITY = range(len(
 
 # Width and height are logarithms of the spread: 0 is 1/256 of the frame's side, and 1 is half of it.
 OCTAVES = 7
-FAINT = 0.05  # a contrast feature this near 0.5 is too faint for a part
-_AT_THE_EDGE = 1.35
-_EMPHASIS = {
-    "x": 2.5,
-    "y": 2.5,
-    "width": 0.45,
-    "height": 0.45,
-    "tilt": 0.1,
-    "contrast": 0.8,
-    "brightness": 0.1,
-}
+FAINT = 0.05  # a contrast feature this near 0.5 is too faint for a part; higher loses soft shadows
+# The contrast and brightness, in deviations of the image, and the eccentricity that map half way to the end
+# of their range. Smaller values tell weak regions apart better, and strong ones worse.
+_HALF_CONTRAST, _HALF_BRIGHTNESS, _HALF_ECCENTRICITY = 0.4, 1.5, 0.25
+PIXEL_VARIANCE = 1 / 12  # a pixel is a square, not a point
+_HALF_EXTENT = 0.75  # of a region whose spread is half the frame's side, as a share of that side
+_AT_THE_EDGE = 1.35  # half-extents from the frame's edge, within which the edge is taken to cut a region
 
 
-def emphasis(settings: Settings, scale: int, shape: Shape) -> np.ndarray:
-    """Each feature's weight in the norm. The paper weighs all alike."""
-    weights = np.array([name in settings.features[scale] for name in FEATURES], np.float32)
-    if settings.adaptive:
-        weights *= [_EMPHASIS.get(name, 0.5) for name in FEATURES]
-        # A pixel counts the same across and down, and the sum, which the vigilance is a share of, stays.
-        stretch = (shape[1] / shape[0]) ** 0.5
-        weights[[X, Y]] *= stretch, 1 / stretch
-    return weights
+def emphasis(weights: np.ndarray, used: Sequence[str], aspect: float) -> np.ndarray:
+    """The float32 weights of the features in use, with a pixel counting the same across and down."""
+    emphases = (weights * [name in used for name in FEATURES]).astype(np.float32)
+    emphases[[X, Y]] *= aspect**0.5, 1 / aspect**0.5
+    return emphases
 
 
-def vigilance(settings: Settings, scale: int, shape: Shape) -> float:
+def vigilance(rho: float, weights: np.ndarray, used: Sequence[str], aspect: float) -> float:
     """ρ, adjusted so that the tolerance is the same in a long frame as in a square one."""
-    ratio = emphasis(settings, scale, (1, 1)).sum() / emphasis(settings, scale, shape).sum()
-    return float(1 - (1 - settings.rho[scale]) * ratio)
+    return float(1 - (1 - rho) * (emphasis(weights, used, 1).sum() / emphasis(weights, used, aspect).sum()))
 
 
 @kernel
 def measure(
-    looks: np.ndarray,
+    descriptors: np.ndarray,
     corner: complex,
     shape: tuple[int, int],
     warp: np.ndarray,
     warped: np.ndarray,
     cell: float,
 ) -> np.ndarray:
-    """The (features, hypotheses) of `looks`, whose pixel (0, 0) is at `corner` from the frame's centre.
+    """The (features, hypotheses) of `descriptors`, whose pixel (0, 0) is at `corner` from the frame's centre.
 
     `warped` is where the warp puts each of the grid's (rows, columns) cells.
     """
@@ -66,24 +57,30 @@ def measure(
             bent[y, x] = (warped[y, x] - warp[0]) * unturn - complex(
                 x - (columns - 1) / 2, y - (rows - 1) / 2
             ) * cell
-    out = np.empty((len(FEATURES), len(looks)), np.float32)
-    for i in range(len(looks)):
-        rigid = (complex(looks[i, hypotheses.X], looks[i, hypotheses.Y]) + corner - warp[0]) * unturn
+    out = np.empty((len(FEATURES), len(descriptors)), np.float32)
+    for i in range(len(descriptors)):
+        rigid = (
+            complex(descriptors[i, hypotheses.X], descriptors[i, hypotheses.Y]) + corner - warp[0]
+        ) * unturn
         place = rigid - _bend_at(bent, rigid - _bend_at(bent, rigid, cell), cell)
-        xx, xy, yy = looks[i, hypotheses.VAR_X], looks[i, hypotheses.COV_XY], looks[i, hypotheses.VAR_Y]
-        var_x = cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy + 1 / 12
-        var_y = sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy + 1 / 12
+        xx, xy, yy = (
+            descriptors[i, hypotheses.VAR_X],
+            descriptors[i, hypotheses.COV_XY],
+            descriptors[i, hypotheses.VAR_Y],
+        )
+        var_x = cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy + PIXEL_VARIANCE
+        var_y = sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy + PIXEL_VARIANCE
         cov = cos * sin * (xx - yy) + (cos * cos - sin * sin) * xy
-        area = looks[i, hypotheses.SIZE] * (cos * cos + sin * sin)
+        area = descriptors[i, hypotheses.SIZE] * (cos * cos + sin * sin)
         eta = np.sqrt((var_x - var_y) ** 2 + 4 * cov * cov) / area
-        contrast, brightness = looks[i, hypotheses.CONTRAST], looks[i, hypotheses.BRIGHTNESS]
+        contrast, brightness = descriptors[i, hypotheses.CONTRAST], descriptors[i, hypotheses.BRIGHTNESS]
         out[X, i], out[Y, i] = place.real / width + 0.5, place.imag / height + 0.5
         out[WIDTH, i] = 1 + (np.log2(np.float32(var_x / (width * height))) / 2 + 1) / OCTAVES
         out[HEIGHT, i] = 1 + (np.log2(np.float32(var_y / (width * height))) / 2 + 1) / OCTAVES
         out[TILT, i] = 0.5 + 0.5 * cov / np.sqrt(var_x * var_y)
-        out[CONTRAST, i] = 0.5 + 0.5 * contrast / (abs(contrast) + 0.4)
-        out[BRIGHTNESS, i] = 0.5 + 0.5 * brightness / (abs(brightness) + 1.5)
-        out[AREA, i], out[ECCENTRICITY, i] = area / (width * height), eta / (eta + 0.25)
+        out[CONTRAST, i] = 0.5 + 0.5 * contrast / (abs(contrast) + _HALF_CONTRAST)
+        out[BRIGHTNESS, i] = 0.5 + 0.5 * brightness / (abs(brightness) + _HALF_BRIGHTNESS)
+        out[AREA, i], out[ECCENTRICITY, i] = area / (width * height), eta / (eta + _HALF_ECCENTRICITY)
     values = out.ravel()
     for i in range(len(values)):
         values[i] = min(values[i], 1) if values[i] > 0 else 0
@@ -108,7 +105,8 @@ def scatter(inputs: np.ndarray, shift: complex, stretch: float) -> np.ndarray:
 
     The frame, and not the object, shapes a region that reaches its edge, so half the time such a one stays.
     """
-    moved, stay = inputs.copy(), int(16 * shift.real) % 2 == 0
+    moved = inputs.copy()
+    stay = int(16 * shift.real) % 2 == 0  # a coin toss that hardly depends on how far the rest move
     for i in range(inputs.shape[1]):
         x, y = inputs[X, i], inputs[Y, i]
         across, down = _half_extent(inputs[WIDTH, i]) / stretch, _half_extent(inputs[HEIGHT, i]) * stretch
@@ -120,7 +118,7 @@ def scatter(inputs: np.ndarray, shift: complex, stretch: float) -> np.ndarray:
 
 @subkernel
 def _half_extent(spread: float) -> float:
-    return 0.75 * np.exp2(np.float32(OCTAVES * (spread - 1)))
+    return _HALF_EXTENT * np.exp2(np.float32(OCTAVES * (spread - 1)))
 
 
 @subkernel

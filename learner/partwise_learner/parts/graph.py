@@ -12,7 +12,7 @@ from ..settings import Settings
 from . import features
 from .catalogue import Catalogue
 
-_NEIGHBOURS = 4
+_NEIGHBOURS = 4  # more steady the place of a part that is not found, and follow local bends less
 
 
 class Graph(NamedTuple):

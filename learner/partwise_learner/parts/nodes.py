@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..art.network import centre
 from ..jit import kernel
 from ..settings import FEATURES
+from ..weighting import Weighting
 from .candidates import BY_CENTROID, BY_CHILDREN
 from .features import HEIGHT, OCTAVES, WIDTH, X, Y
 
-GUIDES = 4
+GUIDES = 4  # more find a node when its parent is missed, and narrow the search less
+_IMAGINED_MISSES = 10  # keep a lucky young node modest, and slow a true one's rise
+_LN_2 = 0.69
 
 # Columns of `counts`. The first five fade with the half-life.
 TRIALS, WINS, CHANCE_WINS, SCATTER, MISFIT, TOTAL_WINS, CHILD_WINS, CENTROID_WINS = range(8)
@@ -70,8 +74,10 @@ class Nodes(NamedTuple):
 
     @property
     def salience(self) -> np.ndarray:
-        """The match rate above chance. Ten imagined misses keep young nodes modest."""
-        return (self.counts[:, WINS] - self.counts[:, CHANCE_WINS]) / (self.counts[:, TRIALS] + 10)
+        """The match rate above chance."""
+        return (self.counts[:, WINS] - self.counts[:, CHANCE_WINS]) / (
+            self.counts[:, TRIALS] + _IMAGINED_MISSES
+        )
 
 
 @kernel
@@ -82,16 +88,13 @@ def tally(
     winners: np.ndarray,
     allowed: np.ndarray,
     shape: tuple[int, int],
-    pace: tuple[float, float],
+    weighting: Weighting,
     beta: float,
-    eager: bool,
+    averages_when_young: bool,
 ) -> np.ndarray:
-    """Count one image, and give each node's β. `pace` is the image's weight, and the share of the past kept.
-
-    An eager young node averages its matches, which frees it from its first region.
-    """
-    weight, kept = pace
-    features, side = len(inputs), np.sqrt(shape[0] * shape[1])
+    """Count one image, and give each node's β."""
+    weight, kept, _ = weighting
+    side = np.sqrt(shape[0] * shape[1])
     betas = np.zeros(len(counts))
     for node in range(len(counts)):
         for column in range(FADING):
@@ -101,16 +104,15 @@ def tally(
         if winner < 0:
             continue
         counts[node, WINS] += weight
-        betas[node] = weight * (max(beta, 1 / (counts[node, WINS] + 1)) if eager else beta)
+        betas[node] = weight * (max(beta, 1 / (counts[node, WINS] + 1)) if averages_when_young else beta)
         counts[node, TOTAL_WINS] += 1
         counts[node, CHILD_WINS] += allowed[node, winner] & BY_CHILDREN != 0
         counts[node, CENTROID_WINS] += allowed[node, winner] == BY_CENTROID
         for place, spread, length in ((X, WIDTH, shape[1]), (Y, HEIGHT, shape[0])):
-            usual_place = (weights[node, place] + 1 - weights[node, features + place]) / 2
-            usual_spread = (weights[node, spread] + 1 - weights[node, features + spread]) / 2
+            usual_place, usual_spread = centre(weights, node, place), centre(weights, node, spread)
             pixels = side / 2 * np.exp2(np.float32(OCTAVES * (usual_spread - 1)))
             counts[node, SCATTER] += weight * ((inputs[place, winner] - usual_place) * length) ** 2
             counts[node, MISFIT] += (
-                weight * ((inputs[spread, winner] - usual_spread) * OCTAVES * 0.69 * pixels) ** 2
+                weight * ((inputs[spread, winner] - usual_spread) * OCTAVES * _LN_2 * pixels) ** 2
             )
     return betas

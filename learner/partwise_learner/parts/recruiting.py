@@ -7,17 +7,20 @@ from ..images.frame import Shape
 from ..jit import kernel
 from ..settings import Settings
 from . import features
-from .candidates import Layout
+from .candidates import RegionGraph
 from .nodes import CHANCE_WINS, GUIDES, TRIALS, WINS, Nodes
 
-_HOPELESS = 0.15  # a node goes once its salience is surely under this
-_ROOM_FOR_RECRUITS = 0.2
-_DUPLICATE = 1.0  # of the distance that the vigilance allows
+_HOPELESS = (
+    0.15  # a node goes once its salience is surely under this; higher frees room, and loses rare parts
+)
+_BENEFIT_OF_DOUBT = 0.5  # standard errors granted to a node's salience; more keeps young nodes for longer
+_ROOM_FOR_RECRUITS = 0.2  # of a network; more finds new parts sooner, and holds fewer proven ones
+_LEAST_LUCK = 0.3  # a recruit's boldness is scaled at random down to this, so that faint regions get a turn
 
 
-def from_prototype(layout: Layout, inputs: list[np.ndarray], limit: int, next_id: int) -> list[Nodes]:
+def from_prototype(graph: RegionGraph, inputs: list[np.ndarray], limit: int, next_id: int) -> list[Nodes]:
     """A node for each hypothesis of an image, tied as its tree is. Past the limit, merged ones go first."""
-    first, parents, starts, neighbours, anchored, members = layout
+    first, parents, starts, neighbours, anchored, members = graph
     networks = []
     for scale, seen in enumerate(inputs):
         rows = members[anchored[first[scale]] : anchored[first[scale + 1]]]
@@ -44,14 +47,14 @@ def renew(
 ) -> Nodes:
     """The nodes worth keeping, then new ones for some (features, n) unmatched hypotheses, bold ones first."""
     unmatched = unmatched[:, abs(unmatched[features.CONTRAST] - 0.5) > features.FAINT]
-    boldness = abs(unmatched[features.CONTRAST] - 0.5) * rng.uniform(0.3, 1, unmatched.shape[1])
+    boldness = abs(unmatched[features.CONTRAST] - 0.5) * rng.uniform(_LEAST_LUCK, 1, unmatched.shape[1])
     recruits = art.network.code(unmatched[:, np.argsort(-boldness, kind="stable")[: settings.max_nodes]])
-    hope = hope_of(nodes)
-    hopeful = np.argsort(-hope, kind="stable")[: int(settings.max_nodes * (1 - _ROOM_FOR_RECRUITS))]
-    hopeful = hopeful[hope[hopeful] > _HOPELESS]
+    bounds = salience_bound(nodes)
+    hopeful = np.argsort(-bounds, kind="stable")[: int(settings.max_nodes * (1 - _ROOM_FOR_RECRUITS))]
+    hopeful = hopeful[bounds[hopeful] > _HOPELESS]
     kept = hopeful[np.argsort(-nodes.counts[hopeful, WINS], kind="stable")]
     weights = np.concatenate([nodes.weights[kept], recruits])
-    distinct = np.flatnonzero(twins(weights, network) == np.arange(len(weights)))[: settings.max_nodes]
+    distinct = np.flatnonzero(originals(weights, network) == np.arange(len(weights)))[: settings.max_nodes]
     kept = kept[distinct[distinct < len(kept)]]
     added = len(distinct) - len(kept)
     counts = np.concatenate([nodes.counts[kept], np.zeros((added, nodes.counts.shape[1]))])
@@ -60,20 +63,22 @@ def renew(
     )
 
 
-def hope_of(nodes: Nodes) -> np.ndarray:
+def salience_bound(nodes: Nodes) -> np.ndarray:
     """An upper confidence bound on each node's salience."""
     trials = nodes.counts[:, TRIALS] + 1
-    return (nodes.counts[:, WINS] - nodes.counts[:, CHANCE_WINS] + 0.5 * np.sqrt(trials)) / trials
+    return (
+        nodes.counts[:, WINS] - nodes.counts[:, CHANCE_WINS] + _BENEFIT_OF_DOUBT * np.sqrt(trials)
+    ) / trials
 
 
-def twins(weights: np.ndarray, network: art.Network) -> np.ndarray:
-    """For each node, the first that it all but repeats: itself, if it is new."""
-    reach = _DUPLICATE * (1 - network.rho) * float(sum(network.emphasis))
-    return _twins(np.ascontiguousarray((art.network.centres(weights) * network.emphasis).T), reach)
+def originals(weights: np.ndarray, network: art.Network) -> np.ndarray:
+    """For each node, the first within the distance that the vigilance allows: itself, if it is new."""
+    reach = (1 - network.rho) * float(sum(network.emphasis))
+    return _originals(np.ascontiguousarray((art.network.centres(weights) * network.emphasis).T), reach)
 
 
 @kernel
-def _twins(points: np.ndarray, reach: float) -> np.ndarray:
+def _originals(points: np.ndarray, reach: float) -> np.ndarray:
     count = points.shape[1]
     firsts, distances = np.arange(count), np.empty(count, np.float32)
     for node in range(count):

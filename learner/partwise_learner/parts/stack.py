@@ -1,4 +1,4 @@
-"""One start: a Fuzzy ART network for each scale, matched coarse to fine."""
+"""One start's networks: a Fuzzy ART network for each scale, matched coarse to fine."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,10 @@ import numpy as np
 from .. import art
 from ..images.frame import Shape
 from ..settings import Settings
-from . import candidates, features
-from . import recruiting as upkeep
+from ..weighting import Weighting
+from . import candidates, features, recruiting
 from .nodes import CHANCE_WINS, Nodes, tally
-
-_SHRINK = 1.0
+from .rules import rules_of
 
 
 class Resonance(NamedTuple):
@@ -22,22 +21,23 @@ class Resonance(NamedTuple):
     allowed: np.ndarray
 
 
-class Start:
+class NetworkStack:
     """The networks that grow from one prototype. `nodes[0]` is the coarsest scale's."""
 
-    def __init__(self, settings: Settings, shape: Shape) -> None:
-        self._settings, self._shape = settings, shape
+    def __init__(self, settings: Settings, shape: Shape, feature_weights: np.ndarray) -> None:
+        self._settings, self._rules, self._shape = settings, rules_of(settings), shape
+        aspect = shape[1] / shape[0] if self._rules.isotropic else 1.0
         self._strategy = candidates.STRATEGIES[settings.candidates]
         self.nodes = [Nodes.empty() for _ in range(settings.scales)]
         self.networks = [
             art.Network(
                 nodes.weights,
-                tuple(features.emphasis(settings, scale, shape)),
-                features.vigilance(settings, scale, shape),
+                tuple(features.emphasis(feature_weights, used, aspect)),
+                features.vigilance(rho, feature_weights, used, aspect),
                 settings.alpha,
-                settings.adaptive,
+                self._rules.reset,
             )
-            for scale, nodes in enumerate(self.nodes)
+            for nodes, used, rho in zip(self.nodes, settings.features, settings.rho, strict=True)
         ]
 
     def replace(self, nodes: list[Nodes]) -> None:
@@ -46,26 +46,24 @@ class Start:
             net._replace(weights=new.weights) for net, new in zip(self.networks, nodes, strict=True)
         ]
 
-    def match(self, layout: candidates.Layout, inputs: list[np.ndarray]) -> list[Resonance]:
+    def match(self, graph: candidates.RegionGraph, inputs: list[np.ndarray]) -> list[Resonance]:
         """Match each scale's (features, hypotheses) inputs, guided by the matches of the scale above."""
         answers: list[Resonance] = []
         for scale, network in enumerate(self.networks):
-            allowed = self._candidates(layout, scale, inputs[scale], answers)
+            allowed = self._candidates(graph, scale, inputs[scale], answers)
             answers.append(Resonance(*art.resonate(network, inputs[scale], allowed), allowed))
         return answers
 
-    def learn(
-        self, inputs: list[np.ndarray], answers: list[Resonance], pace: tuple[float, float]
-    ) -> list[float]:
+    def learn(self, inputs: list[np.ndarray], answers: list[Resonance], weighting: Weighting) -> list[float]:
         """Count the matches and update the winners. Returns each scale's weight movement."""
-        adaptive, movements = self._settings.adaptive, []
+        averaging, movements = self._rules.averages_when_young, []
         for nodes, network, seen, (winners, _, allowed), beta in zip(
             self.nodes, self.networks, inputs, answers, self._settings.beta, strict=True
         ):
             betas = tally(
-                nodes.counts, nodes.weights, seen, winners, allowed, self._shape, pace, beta, adaptive
+                nodes.counts, nodes.weights, seen, winners, allowed, self._shape, weighting, beta, averaging
             )
-            movements.append(art.learn(network, seen, winners, betas, _SHRINK * adaptive))
+            movements.append(art.learn(network, seen, winners, betas, self._rules.shrink))
         return movements
 
     def try_chance(self, inputs: list[np.ndarray], shift: complex, weight: float) -> None:
@@ -83,27 +81,27 @@ class Start:
         renewed = []
         for nodes, network, seen, answer in zip(self.nodes, self.networks, inputs, answers, strict=True):
             renewed.append(
-                upkeep.renew(nodes, network, seen[:, answer.chosen < 0], self._settings, next_id, rng)
+                recruiting.renew(nodes, network, seen[:, answer.chosen < 0], self._settings, next_id, rng)
             )
             next_id = max(next_id, int(renewed[-1].ids.max(initial=0)) + 1)
-        self.replace(upkeep.tie_by_geometry(renewed, self._shape))
+        self.replace(recruiting.tie_by_geometry(renewed, self._shape))
         return next_id
 
     def _candidates(
-        self, layout: candidates.Layout, scale: int, inputs: np.ndarray, answers: list[Resonance]
+        self, graph: candidates.RegionGraph, scale: int, inputs: np.ndarray, answers: list[Resonance]
     ) -> np.ndarray:
         nodes = self.nodes[scale]
         size = len(nodes.ids), inputs.shape[1]
         if scale == 0 or not self._strategy:
             return _everything(size)
-        strict = not self._settings.adaptive
+        strict = self._rules.strict_candidates
         coarser = answers[-1].winners, self.nodes[scale - 1].merged, nodes.guides
         if self._strategy == candidates.BY_CENTROID:
             allowed, orphans = np.zeros(size, np.uint8), np.ones(size[0], np.bool_)
         else:
-            allowed, orphans = candidates.by_children(layout, scale, strict, *coarser)
+            allowed, orphans = candidates.by_children(graph, scale, strict, *coarser)
         if self._strategy & candidates.BY_CENTROID:
-            candidates.add_by_centroid(allowed, layout, scale, strict, inputs, nodes.weights, orphans)
+            candidates.add_by_centroid(allowed, graph, scale, strict, inputs, nodes.weights, orphans)
         return allowed
 
 

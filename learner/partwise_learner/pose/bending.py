@@ -5,8 +5,14 @@ import numpy as np
 from ..jit import kernel, subkernel
 from .grid import MARGIN
 
-SHARPNESS = 0.5  # turns a block's correlation into a log-likelihood
+SHARPNESS = 0.5  # turns a block's correlation into a log-likelihood; higher trusts the image over the prior
 
+_NARROWING = (1.0, 0.8)  # the window at each Newton step: wide to catch a peak, then narrow to settle on it
+_JUDGING_WINDOW = 0.6  # cells; the same for every warp, so that their fits compare
+_LARGEST_TURN = 0.5  # a step that changes size or tilt by more than this has diverged
+_DAMPING = 0.05  # the least stiffness of a block; more takes shorter, safer steps where there are no edges
+_MOST_SKEW = 0.9  # of a block's stiffness, which keeps the Hessian positive definite
+_LEAST_WINDOW_VARIANCE = 0.01  # squared cells
 _STEPS = 2 * MARGIN + 1
 
 
@@ -25,7 +31,7 @@ def bend(
     """
     likelihoods, fit = _likelihoods(responses)
     terms, moves = start.copy(), np.zeros(2 * len(responses), np.float32)
-    for narrowing in (1.0, 0.8):
+    for narrowing in _NARROWING:
         pulls, stiffness, _ = _pulls(likelihoods, moves, window * narrowing)
         hessian = _hessian(jacobian, stiffness, precision)
         gradient, restraint = _times(jacobian, pulls), _times(precision, terms)
@@ -36,11 +42,11 @@ def bend(
             terms[term] += step[term]
             for i in range(len(moves)):
                 moves[i] += step[term] * jacobian[term, i]
-    fit += _pulls(likelihoods, moves, 0.6)[2]
+    fit += _pulls(likelihoods, moves, _JUDGING_WINDOW)[2]
     for term, restraint_on_term in enumerate(_times(precision, terms)):
         fit -= terms[term] * restraint_on_term / 2
     pairs, turn = terms.view(np.complex64), warp[1]
-    if abs(pairs[1]) < 0.5:  # false for NaN too
+    if abs(pairs[1]) < _LARGEST_TURN:  # false for NaN too
         for term in range(len(warp)):
             warp[term] = turn * pairs[term] + (warp[term] if term < 2 else 0)
     return fit, hessian
@@ -88,9 +94,9 @@ def _pulls(likelihoods: np.ndarray, moves: np.ndarray, window: float) -> tuple[n
             y, xy, yy = y + mass * row, xy + first * row, yy + mass * row * row
         x, y = x / total, y / total
         pulls[2 * block], pulls[2 * block + 1] = (x - flat_x) * sharp, (y - flat_y) * sharp
-        along_x = max(flat_xx - xx / total + x * x, 0.0) * sharp * sharp + 0.05 * sharp
-        along_y = max(flat_yy - yy / total + y * y, 0.0) * sharp * sharp + 0.05 * sharp
-        limit = 0.9 * np.sqrt(along_x * along_y)
+        along_x = max(flat_xx - xx / total + x * x, 0.0) * sharp * sharp + _DAMPING * sharp
+        along_y = max(flat_yy - yy / total + y * y, 0.0) * sharp * sharp + _DAMPING * sharp
+        limit = _MOST_SKEW * np.sqrt(along_x * along_y)
         stiffness[block, 0], stiffness[block, 2] = along_x, along_y
         stiffness[block, 1] = min(max((x * y - xy / total) * sharp * sharp, -limit), limit)
         fit += np.log(total)
@@ -109,7 +115,7 @@ def _window(weights: np.ndarray, move: float, sharp: float) -> tuple[float, floa
         weight, ratio = weight * ratio, ratio * shrink
     for step in range(_STEPS):
         weights[step] /= total
-    return mean / total, square / total - (mean / total) ** 2 + 0.01
+    return mean / total, square / total - (mean / total) ** 2 + _LEAST_WINDOW_VARIANCE
 
 
 @subkernel

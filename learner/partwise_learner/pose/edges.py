@@ -11,9 +11,14 @@ from ..jit import kernel, subkernel
 EDGE_CHANNELS = 8  # edge strength, spots, and the first three harmonics of the edge's direction
 TONE_CHANNELS = 3  # brightness, red against green, yellow against blue
 
+# Each channel's weight against the second harmonic, which says how an edge runs and varies least with light.
 _STRENGTH_GAIN, _SPOT_GAIN, _FIRST_GAIN, _THIRD_GAIN = 0.8, 0.3, 0.5, 0.5
-_USUAL_STRENGTH = 0.7
-_QUIET = 0.3  # the share of the image's mean edge strength under which a place is not amplified
+_USUAL_STRENGTH = 0.7  # taken off the normalised strength, so that a calm place matches a calm place
+_QUIET = (
+    0.3  # the share of the mean edge strength under which a place is not amplified; less shows more noise
+)
+_FLAT_STRENGTH, _FLAT_VARIANCE = 0.05, 16.0  # floors, in summed gray levels, that keep a flat image at zero
+SURROUND = (1, 2, 2)  # the blur that gives a place's surroundings; wider evens out light less, and edges less
 
 
 class Map(NamedTuple):
@@ -122,7 +127,7 @@ def _add_harmonics(
 def _normalise(planes: np.ndarray) -> None:
     """Measure each plane against its surroundings, which takes out exposure and uneven light."""
     strength, spots = planes[0].ravel(), planes[1].ravel()
-    surround = smooth(planes[1], (1, 2, 2)).ravel()
+    surround = smooth(planes[1], SURROUND).ravel()
     spread = np.empty_like(planes[1])
     spot_size = spread.ravel()
     for i in range(len(spots)):
@@ -140,11 +145,11 @@ def _normalise(planes: np.ndarray) -> None:
 
 @subkernel
 def _local_gain(plane: np.ndarray) -> np.ndarray:
-    gain = smooth(plane, (1, 2, 2)).ravel()
+    gain = smooth(plane, SURROUND).ravel()
     total = np.float32(0)
     for i in range(len(gain)):
         total += gain[i]
-    floor = np.float32(_QUIET * total / len(gain) + 0.05)
+    floor = np.float32(_QUIET * total / len(gain) + _FLAT_STRENGTH)
     for i in range(len(gain)):
         gain[i] = np.float32(1) / (gain[i] + floor)
     return gain
@@ -160,7 +165,7 @@ def _tones(brightness: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         total += level[i]
         squares += float(level[i]) ** 2
     mean = total / len(level)
-    gain = 1 / np.sqrt(max(squares / len(level) - mean * mean, 16.0))
+    gain = 1 / np.sqrt(max(squares / len(level) - mean * mean, _FLAT_VARIANCE))
     for i in range(len(level)):
         level[i] = (level[i] - mean) * gain
     tones = np.zeros((rows, columns, TONE_CHANNELS), np.float32)

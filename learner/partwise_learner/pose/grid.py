@@ -14,13 +14,16 @@ from ..images.frame import Shape
 
 BLOCK = 4  # cells along a block's side; a block moves as one
 MARGIN = 2  # cells sampled beyond the frame, which is how far a block can move in one step
-_BLOCKS = 52
+_BLOCKS = 52  # more align finer, at a cost in time that is nearly proportional
 _WAVES = [(0, 1), (1, 0), (1, 1), (0, 2), (2, 0), (1, 2), (2, 1), (2, 2), (0, 3), (3, 0), (1, 3), (3, 1)]
 TERMS = 3 + len(_WAVES)
 
-SHEAR = 0.035  # the usual bend before any is learned
+# The usual bends before any are learned. Larger ones fit a supple class sooner, and clutter too.
+SHEAR = 0.035
 _WAVE_HEIGHT = 0.03  # of the frame's side
-_MAX_SHIFT = 0.16
+_WAVE_DECAY = 0.15  # with the squared frequency
+_MAX_SHIFT = 0.16  # of the frame's side; the vote's time grows with its square
+_FEWEST_SHIFTS, _MOST_SHIFTS = 2, 8  # cells, for the short and the long side of a narrow frame
 
 
 class Grid(NamedTuple):
@@ -73,7 +76,7 @@ def basis_at(places: np.ndarray, shape: Shape) -> np.ndarray:
     places = places.ravel()
     across, down = (np.pi * np.clip(x + 0.5, 0, 1) for x in (places.real / width, places.imag / height))
     waves = [
-        _WAVE_HEIGHT * side * np.exp(-0.15 * (i * i + j * j)) * np.cos(i * across) * np.cos(j * down)
+        _WAVE_HEIGHT * side * np.exp(-_WAVE_DECAY * (i * i + j * j)) * np.cos(i * across) * np.cos(j * down)
         for i, j in _WAVES
     ]
     return np.array([np.ones(len(places)), places.real, places.imag, *waves], np.float32)
@@ -88,7 +91,9 @@ def grid_for(shape: Shape) -> Grid:
     cell = side / BLOCK / (block_rows * block_columns) ** 0.5
     places = lattice(block_rows * BLOCK + 2 * MARGIN, block_columns * BLOCK + 2 * MARGIN, cell)
     blocks = lattice(block_rows, block_columns, BLOCK * cell)
-    down, across = (min(max(round(_MAX_SHIFT * length / cell), 2), 8) for length in shape)
+    down, across = (
+        min(max(round(_MAX_SHIFT * length / cell), _FEWEST_SHIFTS), _MOST_SHIFTS) for length in shape
+    )
     bases = [basis_at(each, shape) for each in (places, places[MARGIN:-MARGIN, MARGIN:-MARGIN], blocks)]
     terms = bases[2].astype(np.complex64)
     terms[1], terms[2] = blocks.ravel(), SHEAR * blocks.ravel().conj()

@@ -5,16 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, subkernel
-from .edges import EDGE_CHANNELS, Map, smooth
-from .grid import TERMS, Grid, identity
+from .edges import EDGE_CHANNELS, SURROUND, Map, smooth
+from .grid import MARGIN, TERMS, Grid, identity
 from .sampling import relative_bend, sample, warped
 
 _POSE = 4  # the first real terms of a warp: shift, size and tilt
-_TURN_PRECISION = 150.0
-_PRIOR_IMAGES = 30
-_VOTING_SHARPENING = 0.35
-_EAGER = 4  # the mean warp must run ahead of the template that it steers, or the two swing
-_LEAN = 0.7
+_TURN_PRECISION = 150.0  # holds a Newton step's size and tilt to about 8 %; lower reaches further, and strays
+_PRIOR_IMAGES = 30  # the evidence at which the learned bends count as much as the assumed ones
+_LEAST_PRIOR = 0.002  # of the assumed bends is always kept, so that a rigid class can still bend a little
+_POWER_STEPS, _POWER_NUDGE = 3, 0.01  # a refresh's steps toward the leading bend, and their push off zero
+_STEERING_GAIN = 4  # the mean warp must run ahead of the template that it steers, or the two swing
+_MOST_STEERING = 0.05  # a rate beyond which that gain would only follow single images
+_MOST_SLOPE_RATE = 0.03  # the slope is noisier than the mean, so it always averages over many images
+
+_VOTING_SHARPENING = 0.35  # the share of its blur taken from the voting filter; more is exact but brittle
+_SLOPE_GAIN = 0.7  # how far the learned slope is believed
+_VARIANCE_FLOOR = 0.05  # of the mean variance, so that a dead-still cell does not take all the weight
+_STEADY_POWER = 1.25  # how strongly steady cells are favoured; 1 would be the inverse variance
+_CENTRAL_POWER = 2.5  # how strongly central cells are; higher ignores the background, and the object's ends
 
 
 class Template(NamedTuple):
@@ -24,22 +32,22 @@ class Template(NamedTuple):
     ----------
     edges, slope : (rows, columns, channels)
         The edge map, and its change along the leading bend (as when a solid object turns).
-    unrest : (rows, columns)
+    variance : (rows, columns)
         The edge map's variance.
     warp : (TERMS,) complex
         Learning subtracts this one's departure from the identity, or the frame would slide.
-    bends, certainty : (2 TERMS, 2 TERMS)
-        The bends' second moments, and the precision with which an image fixes them.
+    bends, information : (2 TERMS, 2 TERMS)
+        The bends' second moments, and the precision with which an image fixes them (Fisher's).
     filters, precision, leading, own_fit
         What the search uses, as of the last refresh. `own_fit` is the filter's response to the mean.
     """
 
     edges: np.ndarray
     slope: np.ndarray
-    unrest: np.ndarray
+    variance: np.ndarray
     warp: np.ndarray
     bends: np.ndarray
-    certainty: np.ndarray
+    information: np.ndarray
     filters: np.ndarray
     precision: np.ndarray
     leading: np.ndarray
@@ -56,22 +64,44 @@ class Template(NamedTuple):
         template.refresh(grid, 0)
         return template
 
-    def learn(self, image: Map, grid: Grid, warp: np.ndarray, certainty: np.ndarray, rate: float) -> None:
+    def learn(self, image: Map, grid: Grid, warp: np.ndarray, information: np.ndarray, rate: float) -> None:
         """Move toward an aligned image."""
         bend = relative_bend(warp)
-        lean = float(bend @ self.precision @ self.leading.view(np.float32))
-        _learn_warps(self.warp, self.bends, self.certainty, warp, bend, certainty, rate)
+        along_leading = float(bend @ self.precision @ self.leading.view(np.float32))
+        _learn_warps(self.warp, self.bends, self.information, warp, bend, information, rate)
         cells, _ = view(image, grid, warp - (self.warp - _IDENTITY) * warp[1])
-        _learn_edges(self.edges, self.slope, self.unrest, cells, lean, rate)
+        _learn_edges(self.edges, self.slope, self.variance, cells, along_leading, rate)
+
+    def absorb(self, other: "Template", grid: Grid, warp: np.ndarray, share: float) -> None:
+        """Move by `share` toward another template. `warp` leads from this one's frame to the other's."""
+        # The other's leading bend may point the opposite way, or be another bend altogether.
+        agreement = np.vdot(self.leading, other.leading).real / (
+            np.linalg.norm(self.leading) * np.linalg.norm(other.leading)
+        )
+        for mine, theirs in (
+            (self.edges, view(as_map(other.edges, grid), grid, warp)[0]),
+            (self.slope, agreement * view(as_map(other.slope, grid), grid, warp)[0]),
+            (self.variance, other.variance),
+            (self.warp, warp + other.warp - _IDENTITY),
+            (self.bends, other.bends),
+            (self.information, other.information),
+        ):
+            mine += (share * (theirs - mine)).astype(mine.dtype)
+
+    def correlation(self, other: "Template", grid: Grid, warp: np.ndarray) -> float:
+        """How alike the two templates' fine edges are through a warp."""
+        seen = view(as_map(other.edges, grid), grid, warp)[0]
+        ours, theirs = (cells - smooth(cells, SURROUND) for cells in (self.edges, seen))
+        return float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-9))
 
     def _make_filters(self) -> None:
         _make_filters(
             self.filters,
             self.edges,
-            smooth(self.edges, (1, 2, 2)),
+            smooth(self.edges, SURROUND),
             self.slope,
-            smooth(self.slope, (1, 2, 2)),
-            self.unrest,
+            smooth(self.slope, SURROUND),
+            self.variance,
         )
 
     def refresh(self, grid: Grid, evidence: float) -> None:
@@ -80,20 +110,25 @@ class Template(NamedTuple):
         self.own_fit[0] = (self.filters[1] * self.edges).sum()
         inner = np.s_[_POSE:, _POSE:]
         trust = evidence / (evidence + _PRIOR_IMAGES)
-        seen = self.bends[inner] + np.linalg.inv(self.certainty.astype(float))[inner]
-        covariance = trust * seen + (1.002 - trust) * np.eye(len(seen))
+        seen = self.bends[inner] + np.linalg.inv(self.information.astype(float))[inner]
+        covariance = trust * seen + (1 + _LEAST_PRIOR - trust) * np.eye(len(seen))
         self.precision[inner] = np.linalg.inv(covariance)
         self.precision[range(_POSE), range(_POSE)] = 2 * [grid.cell**-2] + 2 * [_TURN_PRECISION]
         # Power iteration keeps the sign of the leading bend, on which `slope` depends.
         leading = self.leading.view(np.float32)[_POSE:]
-        direction = leading + 0.01 * np.sqrt(np.diag(covariance))
-        for _ in range(3):
+        direction = leading + _POWER_NUDGE * np.sqrt(np.diag(covariance))
+        for _ in range(_POWER_STEPS):
             direction = covariance @ direction
             direction /= np.linalg.norm(direction)
         leading[:] = direction * np.sqrt(direction @ covariance @ direction)
 
 
 _IDENTITY = identity()
+
+
+def as_map(cells: np.ndarray, grid: Grid) -> Map:
+    """A model's own (rows, columns, channels) cells, to be read as an image's map is."""
+    return Map(np.ascontiguousarray(cells), complex(grid.places[MARGIN, MARGIN]), grid.cell)
 
 
 def view(image: Map, grid: Grid, warp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -106,35 +141,37 @@ def view(image: Map, grid: Grid, warp: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _learn_warps(
     mean_warp: np.ndarray,
     bends: np.ndarray,
-    mean_certainty: np.ndarray,
+    mean_information: np.ndarray,
     warp: np.ndarray,
     bend: np.ndarray,
-    certainty: np.ndarray,
+    information: np.ndarray,
     rate: float,
 ) -> None:
     for term in range(len(warp)):
-        mean_warp[term] += min(_EAGER * rate, max(rate, 0.05)) * (warp[term] - mean_warp[term])
+        mean_warp[term] += min(_STEERING_GAIN * rate, max(rate, _MOST_STEERING)) * (
+            warp[term] - mean_warp[term]
+        )
     for i in range(len(bend)):
         for j in range(len(bend)):
             bends[i, j] += rate * (bend[i] * bend[j] - bends[i, j])
-            mean_certainty[i, j] += rate * (certainty[i, j] - mean_certainty[i, j])
+            mean_information[i, j] += rate * (information[i, j] - mean_information[i, j])
 
 
 @kernel
 def _learn_edges(
     edges: np.ndarray,
     slope: np.ndarray,
-    unrest: np.ndarray,
+    variance: np.ndarray,
     cells: np.ndarray,
-    lean: float,
+    along_leading: float,
     rate: float,
 ) -> None:
     mean, slopes, seen = edges.ravel(), slope.ravel(), cells.ravel()
-    variance, misses = unrest.ravel(), cells.reshape(-1, EDGE_CHANNELS)
-    step, slope_step = np.float32(rate), np.float32(min(rate, 0.03))
+    variance, misses = variance.ravel(), cells.reshape(-1, EDGE_CHANNELS)
+    step, slope_step = np.float32(rate), np.float32(min(rate, _MOST_SLOPE_RATE))
     for i in range(len(seen)):
         seen[i] -= mean[i]
-        slopes[i] += slope_step * (seen[i] * np.float32(lean) - slopes[i])
+        slopes[i] += slope_step * (seen[i] * np.float32(along_leading) - slopes[i])
         mean[i] += step * seen[i]
     for i in range(len(variance)):
         miss = np.float32(0)
@@ -150,20 +187,20 @@ def _make_filters(
     blurred: np.ndarray,
     slope: np.ndarray,
     blurred_slope: np.ndarray,
-    unrest: np.ndarray,
+    variance: np.ndarray,
 ) -> None:
     """Sharpen the mean, since any image matches its blur, and trust the steady and the central cells most."""
-    rows, columns = unrest.shape
-    floor, trust = 0.05 * unrest.mean() + 1e-6, np.empty(edges.shape, np.float32)
+    rows, columns = variance.shape
+    floor, trust = _VARIANCE_FLOOR * variance.mean() + 1e-6, np.empty(edges.shape, np.float32)
     for y in range(rows):
         for x in range(columns):
             radius = ((2 * x + 1) / columns - 1) ** 2 + ((2 * y + 1) / rows - 1) ** 2
-            weight = (abs(unrest[y, x]) + floor) ** -1.25 / (1 + radius / 2) ** 2.5
+            weight = (abs(variance[y, x]) + floor) ** -_STEADY_POWER / (1 + radius / 2) ** _CENTRAL_POWER
             for channel in range(EDGE_CHANNELS):
                 trust[y, x, channel] = weight
     _sharpen(filters[0].ravel(), edges.ravel(), blurred.ravel(), trust.ravel(), _VOTING_SHARPENING, 0.0)
     gain = _sharpen(filters[1].ravel(), edges.ravel(), blurred.ravel(), trust.ravel(), 1.0, 0.0)
-    _sharpen(filters[2].ravel(), slope.ravel(), blurred_slope.ravel(), trust.ravel(), 1.0, _LEAN * gain)
+    _sharpen(filters[2].ravel(), slope.ravel(), blurred_slope.ravel(), trust.ravel(), 1.0, _SLOPE_GAIN * gain)
 
 
 @subkernel

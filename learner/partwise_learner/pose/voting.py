@@ -1,4 +1,4 @@
-"""Blocks vote for the object's shift, size and tilt, and for its lean along the leading bend."""
+"""Blocks vote for the object's shift, size and tilt, and for how far it is along the leading bend."""
 
 import numpy as np
 
@@ -6,18 +6,25 @@ from ..jit import kernel, subkernel
 
 SWING = 3  # how many cells a block may be carried by size, tilt and bend
 
-_SIZES, _TILTS, _LEANS = (0.8, 0.9, 1.0, 1.11, 1.23), (-20, -10, 0, 10, 20), (-1.5, 0.0, 1.5)
+# What is tried. Each is near enough to the next for bending to close the gap; each more costs time.
+_SIZES, _TILTS = (0.8, 0.9, 1.0, 1.11, 1.23), (-20, -10, 0, 10, 20)
+_BENDS = (-1.5, 0.0, 1.5)  # along the leading bend, in its deviations
 _TURNS = np.array([size * np.exp(1j * np.radians(tilt)) for size in _SIZES for tilt in _TILTS], np.complex64)
-_POSE_COST = 0.01  # of an extreme shift or turn, against a likeness of about 0.3
-_RIVALS = 4
-_CLOSE_VOTE = 0.8
+_POSE_COST = (
+    0.01  # of an extreme pose, against a correlation of about 0.3; higher keeps clutter from straying
+)
+_EXTREME_TURN, _EXTREME_BEND = 0.04, 3  # the squared change of size and tilt, and the bend, that cost so much
+_RIVALS = 4  # poses that are bent and compared; each costs about as much as the vote
+_CLOSE_VOTE = 0.8  # of the best pose's votes, for a rival to be tried
 
 
 @kernel
 def pose_cost(shift: complex, turn: complex, shifts: tuple[int, int]) -> float:
     """What a shift, in cells, and a turn must gain to be believed."""
     stray = (turn.real - 1) ** 2 + turn.imag**2
-    return _POSE_COST * (stray / 0.04 + (shift.imag / shifts[0]) ** 2 + (shift.real / shifts[1]) ** 2)
+    return _POSE_COST * (
+        stray / _EXTREME_TURN + (shift.imag / shifts[0]) ** 2 + (shift.real / shifts[1]) ** 2
+    )
 
 
 @kernel
@@ -39,9 +46,9 @@ def vote(
         most = max(most, tally[y, x])
         if rival and not tally[y, x] > _CLOSE_VOTE * most:
             return rivals[:rival]
-        turn, lean = _TURNS[poses[y, x] // len(_LEANS)], _LEANS[poses[y, x] % len(_LEANS)]
+        turn, along = _TURNS[poses[y, x] // len(_BENDS)], _BENDS[poses[y, x] % len(_BENDS)]
         for term in range(len(leading)):
-            rivals[rival, term] = turn * lean * leading[term]
+            rivals[rival, term] = turn * along * leading[term]
         rivals[rival, 0], rivals[rival, 1] = complex(x - columns // 2, y - rows // 2) * cell, turn
         for row in range(max(y - 1, 0), min(y + 2, rows)):
             for column in range(max(x - 1, 0), min(x + 2, columns)):
@@ -53,7 +60,7 @@ def vote(
 def _tally(
     responses: np.ndarray, places: np.ndarray, bends: np.ndarray, cell: float, cells: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each shift, the votes of the best turn and lean, and which those are."""
+    """For each shift, the votes of the best turn and bend, and which those are."""
     blocks, height, pitch = responses.shape
     rows, columns = height - 2 * SWING, pitch - 2 * SWING
     shifts = rows // 2, columns // 2
@@ -64,13 +71,13 @@ def _tally(
         flat[i] = source[i] * np.float32(1 / cells)
     best, votes = np.full(length, -np.inf, np.float32), np.empty(length, np.float32)
     choice = np.zeros(length, np.int32)
-    for pose in range(len(_TURNS) * len(_LEANS)):
-        turn, lean = _TURNS[pose // len(_LEANS)], np.float32(_LEANS[pose % len(_LEANS)])
-        cost = np.float32(pose_cost(0j, complex(turn), shifts) + _POSE_COST * abs(lean) / 3)
+    for pose in range(len(_TURNS) * len(_BENDS)):
+        turn, along = _TURNS[pose // len(_BENDS)], np.float32(_BENDS[pose % len(_BENDS)])
+        cost = np.float32(pose_cost(0j, complex(turn), shifts) + _POSE_COST * abs(along) / _EXTREME_BEND)
         for i in range(length):
             votes[i] = -cost
         for block in range(blocks):
-            move = (turn * (places[block] + lean * bends[block]) - places[block]) * np.float32(1 / cell)
+            move = (turn * (places[block] + along * bends[block]) - places[block]) * np.float32(1 / cell)
             x, y = move.real + SWING + 0.5, move.imag + SWING + 0.5
             if 0 <= x < 2 * SWING + 1 and 0 <= y < 2 * SWING + 1:
                 at = np.uint64((block * height + int(y)) * pitch + int(x))

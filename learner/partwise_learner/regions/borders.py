@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, subkernel
-from .tree import RegionTree
+from .tree import REGION_BITS, REGION_MASK, RegionTree
+
+_GRADIENT_BITS, _GRADIENT_MASK = 8, 255
+_LOWER_LEAF = REGION_BITS + _GRADIENT_BITS  # where a border point's word keeps the first of its two leaves
+assert _LOWER_LEAF + REGION_BITS <= 32
+
+_SMOOTHING = 2  # bins on each side; more steadies the knee, and moves it from a sharp peak
+_BULK = 0.95  # the share of border points before the tail, which keeps a few strong edges from stretching it
 
 
 class Borders(NamedTuple):
@@ -44,7 +51,7 @@ def _find_borders(
     points = _border_points(gray, labels)
     histogram = np.zeros(256, np.int64)
     for point in points:
-        histogram[point & 255] += 1
+        histogram[point & _GRADIENT_MASK] += 1
     threshold = knee(histogram)
     pairs = _leaf_pairs(points, ancestors.shape[1], threshold)
     table = _scale_pairs(pairs, ancestors, first)
@@ -54,7 +61,7 @@ def _find_borders(
 
 @subkernel
 def _border_points(gray: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """One word for each pixel edge between two leaves: 12 bits for each leaf, then 8 for the gradient."""
+    """One word for each pixel edge between two leaves: the two leaves, then the gradient."""
     width = gray.shape[1]
     pixels, leaves = gray.ravel(), labels.ravel()
     points = np.empty(2 * gray.size + 1, np.uint32)
@@ -65,7 +72,7 @@ def _border_points(gray: np.ndarray, labels: np.ndarray) -> np.ndarray:
         for i in range(len(other_pixels)):
             a, b = leaves[i], other_leaves[i]
             gradient = abs(np.int32(pixels[i]) - np.int32(other_pixels[i]))
-            words[i] = 0 if a == b else (min(a, b) << 20) | (max(a, b) << 8) | gradient
+            words[i] = 0 if a == b else (min(a, b) << _LOWER_LEAF) | (max(a, b) << _GRADIENT_BITS) | gradient
         if step == 1 and width > 1:
             for end_of_row in range(width - 1, gray.size, width):
                 words[end_of_row] = 0
@@ -85,10 +92,10 @@ def knee(histogram: np.ndarray) -> int:
         total += count
     smooth = np.zeros(256)
     for gradient in range(256):
-        low, high = max(gradient - 2, 0), min(gradient + 3, 256)
+        low, high = max(gradient - _SMOOTHING, 0), min(gradient + _SMOOTHING + 1, 256)
         for near in range(low, high):
             smooth[gradient] += histogram[near] / (high - low)
-        if running < 0.95 * total:
+        if running < _BULK * total:
             tail = gradient
             peak = gradient if smooth[gradient] > smooth[peak] else peak
         running += histogram[gradient]
@@ -107,10 +114,10 @@ def _leaf_pairs(points: np.ndarray, leaves: int, threshold: int) -> np.ndarray:
     keys = np.empty(len(points) + 1, np.uint32)
     found = np.uint64(0)
     for point in points:
-        key = np.uint32((point >> 20) * leaves + ((point >> 8) & 4095))
+        key = np.uint32((point >> _LOWER_LEAF) * leaves + ((point >> _GRADIENT_BITS) & REGION_MASK))
         keys[found] = key
         found += np.uint64(counts[key] == 0)
-        counts[key] += np.uint64((1 << 32) + ((point & 255) < threshold))
+        counts[key] += np.uint64((1 << 32) + ((point & _GRADIENT_MASK) < threshold))
     pairs = np.empty((found, 4), np.uint32)
     for pair in range(len(pairs)):
         key = keys[pair]

@@ -1,4 +1,4 @@
-"""Unary, binary and ternary hypotheses (sections 3 and 5 of the first paper), and what they look like."""
+"""Unary, binary and ternary hypotheses (sections 3 and 5 of the first paper), and their descriptors."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from .borders import Borders
 from .tree import AREA, SUM_GRAY, SUM_X, SUM_XX, SUM_XY, SUM_Y, SUM_YY, RegionTree
 
 MERGES_PER_REGION = 48  # bounds the work on images whose borders are all weak
-_BLUR_WIDTH = 1.5  # pixels
+_BLUR_WIDTH = 1.5  # pixels; wider drops more slivers along soft edges, and thin true parts with them
+_ONE_SIDED = 0.8  # a thin region is real if this share of the steps round it go the same way
 
 SIZE, X, Y, VAR_X, COV_XY, VAR_Y, CONTRAST, BRIGHTNESS = range(8)
 
@@ -22,7 +23,7 @@ class Hypotheses(NamedTuple):
     ----------
     members : (hypotheses, 3)
         The regions merged, anchor first. The anchor is repeated to fill the row.
-    looks : (hypotheses, 8)
+    descriptors : (hypotheses, 8)
         Area, centroid x and y, the central second moments (xx, xy, yy) per pixel, then the mean gray value
         less that of the neighbours and less that of the image, both in units of the image's deviation.
         A sliver between a lighter and a darker region is only their blurred edge, and has a contrast of 0.
@@ -30,7 +31,7 @@ class Hypotheses(NamedTuple):
 
     first: np.ndarray
     members: np.ndarray
-    looks: np.ndarray
+    descriptors: np.ndarray
 
 
 def make_hypotheses(
@@ -104,7 +105,7 @@ def _describe(
     lengths: np.ndarray,
 ) -> np.ndarray:
     level = _levels(moments, first_leaf)
-    looks = np.empty((len(members), 8), np.float32)
+    descriptors = np.empty((len(members), 8), np.float32)
     for row in range(len(members)):
         a, b, c = members[row, 0], members[row, 1], members[row, 2]
         area = x = y = xx = xy = yy = inside = rim = step = steps = 0.0
@@ -126,13 +127,13 @@ def _describe(
                 step += length * (inside - level[other])
                 steps += length * abs(inside - level[other])
                 rim += length
-        is_blur = area < _BLUR_WIDTH * rim / 2 and abs(step) < 0.8 * steps
-        looks[row, SIZE], looks[row, X], looks[row, Y] = area, x, y
-        looks[row, VAR_X], looks[row, VAR_Y] = xx / area - x * x, yy / area - y * y
-        looks[row, COV_XY] = xy / area - x * y
-        looks[row, CONTRAST] = step / rim if rim and not is_blur else 0.0
-        looks[row, BRIGHTNESS] = inside
-    return looks
+        is_blur = area < _BLUR_WIDTH * rim / 2 and abs(step) < _ONE_SIDED * steps
+        descriptors[row, SIZE], descriptors[row, X], descriptors[row, Y] = area, x, y
+        descriptors[row, VAR_X], descriptors[row, VAR_Y] = xx / area - x * x, yy / area - y * y
+        descriptors[row, COV_XY] = xy / area - x * y
+        descriptors[row, CONTRAST] = step / rim if rim and not is_blur else 0.0
+        descriptors[row, BRIGHTNESS] = inside
+    return descriptors
 
 
 @subkernel

@@ -13,9 +13,14 @@ from ..jit import kernel, subkernel
 
 MAX_REGIONS = 400  # at the finest scale; busier images get a higher threshold
 
-# Thresholds of the finest and the coarsest scale; sizes are in ten-thousandths of the image.
+# Contrast thresholds of the end scales. A lower one keeps fainter regions, and more noise.
 _FINEST, _COARSEST = 0.55, 20.0
-_SIZE_OF_FULL_WEIGHT = 200.0
+_SIZE_UNIT = 1e4  # sizes are in ten-thousandths of the image
+_SIZE_OF_FULL_WEIGHT = 200.0  # beyond this, size no longer protects a faint border
+_FIRST_ROUNDS = (0.1, 0.3)  # shares of the finest threshold, so that the most alike specks join first
+_STALLED, _RAISE = 0.8, 1.5  # with too many regions left, a round that keeps this share raises the threshold
+_USED_UP = 0.95  # a round that keeps this share ends a scale; higher is tidier and slower
+_NO_NEIGHBOUR = 4096  # above any pixel difference times four
 _NO_EDGE = np.uint64(2**64 - 1)
 
 
@@ -39,7 +44,7 @@ def _segment(gray: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.n
     totals = _pixel_totals(gray, labels, count)
     edges = _pixel_edges(labels, gray.shape[1])
     merged = np.arange(count).astype(np.uint32)
-    for share in (0.1, 0.3):
+    for share in _FIRST_ROUNDS:
         merged, totals, edges = _round(merged, totals, edges, share * thresholds[0])
     ancestors = np.empty((0, 0), np.uint32)
     raised = 1.0
@@ -47,9 +52,9 @@ def _segment(gray: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.n
         while True:
             before = len(totals)
             merged, totals, edges = _round(merged, totals, edges, threshold * raised)
-            if len(totals) > MAX_REGIONS and len(totals) > 0.8 * before:
-                raised *= 1.5
-            elif len(totals) > 0.95 * before and len(totals) <= MAX_REGIONS:
+            if len(totals) > MAX_REGIONS and len(totals) > _STALLED * before:
+                raised *= _RAISE
+            elif len(totals) > _USED_UP * before and len(totals) <= MAX_REGIONS:
                 break
         if step == 0:
             labels = _look_up(merged, labels)
@@ -69,19 +74,19 @@ def _link_pixels(gray: np.ndarray) -> np.ndarray:
     size = gray.size
     pixels = gray.ravel()
     # Ties go up, left, right, down: the order of the edges themselves, so that only pairs form cycles.
-    across = np.full(size + 1, 4096, np.int32)
-    down = np.full(size + width, 4096, np.int32)
+    across = np.full(size + 1, _NO_NEIGHBOUR, np.int32)
+    down = np.full(size + width, _NO_NEIGHBOUR, np.int32)
     _differences(pixels[1:], pixels, across[1:size])
     _differences(pixels[width:], pixels, down[width:size])
     for row in range(height):
-        across[row * width] = 4096
+        across[row * width] = _NO_NEIGHBOUR
     right, below = across[1:], down[width:]
     links = np.empty(size, np.uint32)
     for i in range(size):
         best = min(min(down[i], across[i] + 1), min(right[i] + 2, below[i] + 3))
         side = best & 3
         step = width if side == 0 or side == 3 else 1
-        links[i] = i if best >= 4096 else (i - step if side < 2 else i + step)
+        links[i] = i if best >= _NO_NEIGHBOUR else (i - step if side < 2 else i + step)
     return links
 
 
@@ -136,7 +141,7 @@ def _pixel_totals(gray: np.ndarray, labels: np.ndarray, count: int) -> np.ndarra
     packed = np.zeros(count, np.int64)  # count and sum in one word
     for i in range(len(pixels)):
         packed[labels[i]] += (1 << 36) + np.int64(pixels[i])
-    unit = 1e4 / gray.size
+    unit = _SIZE_UNIT / gray.size
     totals = np.empty((count, 2), np.float32)
     for region in range(count):
         totals[region, 0] = (packed[region] >> 36) * unit

@@ -7,9 +7,12 @@ import numpy as np
 
 from ..errors import BadInput
 from ..jit import kernel
-from .segment import segment
+from .segment import MAX_REGIONS, segment
 
 MAX_GIVEN_REGIONS = 2000  # at each scale of a user's own label maps
+# Kernels pack a region's number within its scale into this many bits of a word.
+REGION_BITS = (max(MAX_REGIONS, MAX_GIVEN_REGIONS) - 1).bit_length()
+REGION_MASK = 2**REGION_BITS - 1
 
 AREA, SUM_X, SUM_Y, SUM_XX, SUM_XY, SUM_YY, SUM_GRAY = range(7)
 

@@ -1,0 +1,135 @@
+"""All of a category's networks, and the parts that they stand for."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..images.frame import Shape
+from ..jit import kernel
+from ..settings import Settings
+from ..weighting import Weighting
+from . import recruiting
+from .candidates import RegionGraph
+from .catalogue import BEST, Catalogue, note_found
+from .graph import Graph
+from .nodes import Nodes
+from .ranking import compile_catalogue
+from .rules import rules_of
+from .stack import NetworkStack, Resonance
+
+_DISTINCT = 0.03  # the mean difference in brightness between two prototypes; less would let in near-repeats
+_LEAST_REGIONS = 3  # of a prototype
+_GOLDEN_PAIR = complex(0.7548776662466927, 0.5698402909980532)  # steps that fill the unit square evenly
+_LEAST_SHIFT = 0.1  # of the frame; a smaller shift would leave true matches in the test of chance
+
+
+class Findings(NamedTuple):
+    """An image's regions against the networks.
+
+    Attributes
+    ----------
+    inputs : (features, hypotheses) for each scale
+    answers : by start, then by scale
+    winners : (rows of the catalogue,)
+        The hypothesis, counted through all scales, that each matched, or -1.
+    share_found : float
+        Of the best parts' salience.
+    """
+
+    inputs: list[np.ndarray]
+    answers: list[list[Resonance]]
+    winners: np.ndarray
+    share_found: float
+
+
+class PartFinder:
+    """A stack of networks for each start, of which `started` have a prototype, and their ranked consensus."""
+
+    def __init__(self, settings: Settings, shape: Shape, feature_weights: np.ndarray, cells: int) -> None:
+        self.settings, self.shape, self.feature_weights = settings, shape, feature_weights
+        self.stacks = [NetworkStack(settings, shape, feature_weights) for _ in range(settings.starts)]
+        self.prototypes = np.zeros((settings.starts, cells), np.float32)
+        self.started, self.next_id = 0, 1
+        self.publish(Catalogue.empty())
+
+    @property
+    def networks(self) -> list[Nodes]:
+        return [nodes for stack in self.stacks for nodes in stack.nodes]
+
+    def match(self, regions: RegionGraph, features: np.ndarray) -> Findings:
+        """Match an image's (features, hypotheses) from coarse to fine."""
+        bounds = regions.first_hypothesis.take(regions.first_region)
+        inputs = [features[:, low:high].copy() for low, high in pairwise(bounds.tolist())]
+        answers = [stack.match(regions, inputs) for stack in self.stacks[: max(self.started, 1)]]
+        by_node = np.concatenate([answer.winners for scales in answers for answer in scales])
+        sizes = np.array([len(answer.winners) for scales in answers for answer in scales])
+        found = _gather(by_node, sizes, bounds, self.catalogue.finders, self.parts.salience)
+        return Findings(inputs, answers, *found)
+
+    def try_chance(self, findings: Findings, images: int, weight: float) -> None:
+        """Count which nodes would match if the regions of this, the `images`th image, lay elsewhere."""
+        step = (images + self.settings.seed % 1009 * 1013) * _GOLDEN_PAIR  # primes keep the seeds apart
+        across, down = (_LEAST_SHIFT + (1 - 2 * _LEAST_SHIFT) * (x % 1) for x in (step.real, step.imag))
+        for stack in self.stacks[: self.started]:
+            stack.try_chance(findings.inputs, complex(across, down), weight)
+
+    def learn(self, findings: Findings, weighting: Weighting) -> np.ndarray:
+        """Count the matches and update the winners. Returns each scale's weight movement."""
+        movements = np.zeros(self.settings.scales)
+        for stack, answers in zip(self.stacks[: self.started], findings.answers, strict=False):
+            movements += stack.learn(findings.inputs, answers, weighting)
+        note_found(self.catalogue.record, findings.winners, weighting)
+        return movements / max(self.started, 1)
+
+    def recruit(self, findings: Findings, images: int) -> None:
+        """Replace weak nodes by unmatched regions. The catalogue must be ranked anew before any match."""
+        if rules_of(self.settings).recruits:
+            rng = np.random.default_rng([self.settings.seed, images])
+            for stack, answers in zip(self.stacks[: self.started], findings.answers, strict=False):
+                self.next_id = stack.renew(findings.inputs, answers, self.next_id, rng)
+
+    def adopt(self, regions: RegionGraph, findings: Findings, brightness: np.ndarray) -> bool:
+        """Make an image the prototype of the next start, if it has regions and differs from the others."""
+        differences = abs(self.prototypes[: self.started] - brightness).mean(axis=1)
+        if np.diff(regions.first_region)[-1] < _LEAST_REGIONS or (differences < _DISTINCT).any():
+            return False
+        self.prototypes[self.started] = brightness
+        nodes = recruiting.from_prototype(regions, findings.inputs, self.settings.max_nodes, self.next_id)
+        self.stacks[self.started].replace(nodes)
+        self.next_id += sum(len(scale.ids) for scale in nodes)
+        self.started += 1
+        return True
+
+    def rank(self, images: int, coherence: float) -> None:
+        self.publish(
+            compile_catalogue(self.networks, self.settings, self.shape, self.catalogue, images, coherence)
+        )
+
+    def publish(self, catalogue: Catalogue) -> None:
+        """Take a catalogue, and work out what every match needs of it."""
+        self.catalogue, self.parts = catalogue, catalogue.parts()
+        self.scales = catalogue.networks % self.settings.scales
+        self.graph = Graph.of(self.parts, self.settings, self.shape)
+
+
+@kernel
+def _gather(
+    by_node: np.ndarray, sizes: np.ndarray, bounds: np.ndarray, finders: np.ndarray, salience: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Each listed region's hypothesis, and the share of the best parts' salience that is found."""
+    first = 0
+    for network, size in enumerate(sizes):
+        for node in range(first, first + size):
+            by_node[node] += bounds[network % (len(bounds) - 1)] * (by_node[node] >= 0)
+        first += size
+    winners = np.empty(len(finders), np.int64)
+    found, sought = 0.0, 1e-9
+    for row in range(len(finders)):
+        winners[row] = -1
+        for node in finders[row]:
+            winners[row] = by_node[node] if winners[row] < 0 and node >= 0 else winners[row]
+        if row < min(len(salience), 2 * BEST):
+            found += salience[row] * (winners[row] >= 0)
+            sought += salience[row]
+    return winners, found / sought

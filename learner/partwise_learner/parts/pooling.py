@@ -1,0 +1,63 @@
+"""Pooling the nodes of two categories that were learned apart."""
+
+import numpy as np
+
+from .. import art
+from ..images.frame import Shape
+from ..pose.grid import basis_at
+from ..pose.sampling import warped
+from . import consensus, features, recruiting
+from .finder import PartFinder
+from .nodes import WINS, Nodes
+from .rules import rules_of
+
+_INVERSION_STEPS = 5  # a warp is nearly rigid, so each step gains about a digit
+
+
+def pool(finder: PartFinder, other: PartFinder, warp: np.ndarray) -> None:
+    """Take in another finder's nodes. `warp` leads from this frame to the other's. Rank before any match."""
+    for stack, more in zip(finder.stacks, other.stacks[: other.started], strict=False):
+        joined = []
+        for ours, theirs in zip(stack.nodes, more.nodes, strict=True):
+            ids = finder.next_id + np.arange(len(theirs.ids))
+            finder.next_id += len(ids)
+            carried = Nodes.untied(_carried(theirs.weights, warp, finder.shape), theirs.counts, ids)
+            joined.append(_joined(ours, carried, finder))
+        recruits = rules_of(finder.settings).recruits
+        stack.replace(recruiting.tie_by_geometry(joined, finder.shape) if recruits else joined)
+
+
+def _carried(weights: np.ndarray, warp: np.ndarray, shape: Shape) -> np.ndarray:
+    """The other model's boxes, moved and resized into this model's frame."""
+    middles = art.network.centres(weights)
+    places = target = features.places_of(middles, shape)
+    for _ in range(_INVERSION_STEPS):
+        places = places + (target - warped(warp, basis_at(places, shape))) / warp[1]
+    moves = np.zeros_like(middles)
+    moves[:, features.X], moves[:, features.Y] = (
+        (places - target).real / shape[1],
+        (places - target).imag / shape[0],
+    )
+    moves[:, [features.WIDTH, features.HEIGHT]] = -np.log2(abs(warp[1])) / features.OCTAVES
+    moves[:, features.AREA] = middles[:, features.AREA] * (abs(warp[1]) ** -2 - 1)
+    return np.clip(weights + np.hstack([moves, -moves]), 0, 1)
+
+
+def _joined(ours: Nodes, theirs: Nodes, finder: PartFinder) -> Nodes:
+    """Pool the nodes that the consensus pairs, and keep the best of all."""
+    settings, rules = finder.settings, rules_of(finder.settings)
+    both = Nodes(*(np.concatenate(columns) for columns in zip(ours, theirs, strict=True)))
+    owners = np.repeat([0, 1], [len(ours.ids), len(theirs.ids)])
+    order = np.lexsort((-both.counts[:, WINS], owners))
+    middles = art.network.centres(both.weights[order])
+    groups = consensus.group(
+        middles, 0 * owners, owners, settings, finder.shape, rules.pooling_reach, distinct=True
+    )
+    rows, counts = order[groups.heads], groups.total(both.counts[order])
+    weights = groups.mean(both.weights[order], both.counts[order, WINS])
+    if not rules.recruits:
+        back = np.argsort(rows)[: len(ours.ids)]
+        return ours._replace(weights=weights[back].astype(np.float32), counts=counts[back])
+    pooled = Nodes.untied(weights, counts, both.ids[rows])
+    best = np.argsort(-pooled.salience, kind="stable")[: settings.max_nodes]
+    return Nodes.untied(weights[best], counts[best], pooled.ids[best])
