@@ -1,49 +1,39 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled.
 
-import logging
+Arithmetic is strict. The compiler makes a vector and a plain version of a loop that writes, and chooses
+between them by where the arrays happen to lie; only strict arithmetic gives the same bits in both.
+"""
+
 from collections.abc import Callable
-from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
 
-log = logging.getLogger(__name__)
+from . import kernel_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, cache on disk and release the GIL.
-
-    Numba misses changes to a callee in another file, so kernels that call each other share a file.
-    """
-    jit = partial(numba.njit, function, nogil=True, **_OPTIONS)
-    try:
-        return cast(Function, jit(cache=True))
-    except RuntimeError:
-        # No folder is writable. The temporary one will not do: a cache is code, and others could plant it.
-        _warn_of_no_cache()
-        return cast(Function, jit())
+    """Compile on first call, cache on disk and release the GIL."""
+    compiled = numba.njit(function, nogil=True, fastmath=False, **_OPTIONS)
+    kernel_cache.enable(compiled)
+    return cast(Function, compiled)
 
 
 def subkernel(function: Function) -> Function:
     """A function that only kernels call. With no wrapper for Python, it compiles sooner."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(fastmath=False, **_OPTIONS)(function))
+
+
+def summing(function: Function) -> Function:
+    """A subkernel whose sums may be reordered, so that they vectorise. It must write to no array."""
+    return cast(Function, register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A piece of a kernel that is pasted into its callers, where its arguments may be constants."""
     return cast(Function, numba.njit(inline="always")(function))
-
-
-@cache
-def _warn_of_no_cache() -> None:
-    log.warning("Every run will compile anew: set NUMBA_CACHE_DIR to a writable folder to keep the kernels.")

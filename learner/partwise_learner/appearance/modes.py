@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, subkernel
+from ..jit import kernel, subkernel, summing
 from ..pose.edges import EDGE_CHANNELS, smooth
 from ..pose.grid import Grid
 from ..pose.template import as_map, view
+from ..sums import squared_distance, total
 from ..weighting import Weighting
 from .aligned import COLOUR, GRAY, Appearance
 
@@ -104,18 +105,7 @@ class Modes(NamedTuple):
 
 @subkernel
 def _distance(first: np.ndarray, second: np.ndarray, channels: int) -> float:
-    a, b, total = first.ravel(), second.ravel(), np.float32(0)
-    for i in range(channels * first.shape[1]):
-        total += (a[i] - b[i]) * (a[i] - b[i])
-    return float(total)
-
-
-@subkernel
-def _total(values: np.ndarray, channels: int) -> float:
-    flat, total = values.reshape(values.size), np.float32(0)
-    for i in range(channels * values.shape[1]):
-        total += flat[i]
-    return float(total)
+    return float(squared_distance(first.ravel()[: channels * first.shape[1]], second.ravel()))
 
 
 @kernel
@@ -126,7 +116,7 @@ def _distances(means: np.ndarray, values: np.ndarray, channels: int) -> np.ndarr
     return distances
 
 
-@subkernel
+@summing
 def _correlation(values: np.ndarray, inside: np.ndarray, mean: np.ndarray, channels: int) -> float:
     """What lies outside the image counts as absent."""
     product = a_squared = b_squared = np.float32(0)
@@ -178,7 +168,7 @@ def _compare(
 ) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
     distances = _distances(means, values, channels)
     mean = means[_nearest(distances, counts, _ESTABLISHED)]
-    floor = np.float32(_VARIANCE_FLOOR * _total(variance, channels) / (channels * len(inside)) + 1e-5)
+    floor = np.float32(_VARIANCE_FLOOR * total(variance[:channels].ravel()) / (channels * len(inside)) + 1e-5)
     surprise, share = np.zeros(len(inside), np.float32), np.float32(1 / channels)
     for channel in range(channels):
         for cell in range(len(inside)):

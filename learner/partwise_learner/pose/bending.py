@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..jit import kernel, subkernel
+from ..sums import dot
 from .grid import MARGIN
 
 SHARPNESS = 0.5  # turns a block's correlation into a log-likelihood; higher trusts the image over the prior
@@ -127,10 +128,7 @@ def _hessian(jacobian: np.ndarray, stiffness: np.ndarray, precision: np.ndarray)
             weighted[2 * block] = stiffness[block, 0] * x + stiffness[block, 1] * y
             weighted[2 * block + 1] = stiffness[block, 1] * x + stiffness[block, 2] * y
         for j in range(i + 1):
-            total = precision[i, j]
-            for k in range(len(weighted)):
-                total += weighted[k] * jacobian[j, k]
-            hessian[i, j] = hessian[j, i] = total
+            hessian[i, j] = hessian[j, i] = precision[i, j] + dot(weighted, jacobian[j])
     return hessian
 
 
@@ -145,8 +143,9 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
             rows[i, j] = matrix[i, j]
         rows[i, size] = vector[i]
     for i in range(size):
+        inverse = np.float32(1) / rows[i, i]
         for k in range(width):
-            pivot[k] = rows[i, k] / rows[i, i]
+            pivot[k] = rows[i, k] * inverse
         for j in range(size):
             factor = rows[j, i]
             for k in range(width):
@@ -163,8 +162,5 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
 def _times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     product = np.empty(len(matrix), np.float32)
     for i in range(len(matrix)):
-        total = np.float32(0)
-        for j in range(len(vector)):
-            total += matrix[i, j] * vector[j]
-        product[i] = total
+        product[i] = dot(vector, matrix[i])
     return product

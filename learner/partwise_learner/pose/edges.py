@@ -7,6 +7,7 @@ from PIL import Image
 
 from ..images.frame import FRAME_PIXELS, Frame
 from ..jit import kernel, subkernel
+from ..sums import dot, total
 
 EDGE_CHANNELS = 8  # edge strength, spots, and the first three harmonics of the edge's direction
 TONE_CHANNELS = 3  # brightness, red against green, yellow against blue
@@ -105,7 +106,8 @@ def _add_harmonics(
     for i in range(count):
         dx, dy = right[i] - left[i], below[i] - above[i]
         size[i] = np.sqrt(dx * dx + dy * dy)
-        cos[i], sin[i] = dx / (size[i] + np.float32(1e-6)), dy / (size[i] + np.float32(1e-6))
+        inverse = np.float32(1) / (size[i] + np.float32(1e-6))
+        cos[i], sin[i] = dx * inverse, dy * inverse
     strength, brightness = sums[0], sums[1]
     for i in range(count):
         strength[i] += size[i]
@@ -146,10 +148,7 @@ def _normalise(planes: np.ndarray) -> None:
 @subkernel
 def _local_gain(plane: np.ndarray) -> np.ndarray:
     gain = smooth(plane, SURROUND).ravel()
-    total = np.float32(0)
-    for i in range(len(gain)):
-        total += gain[i]
-    floor = np.float32(_QUIET * total / len(gain) + _FLAT_STRENGTH)
+    floor = np.float32(_QUIET * total(gain) / len(gain) + _FLAT_STRENGTH)
     for i in range(len(gain)):
         gain[i] = np.float32(1) / (gain[i] + floor)
     return gain
@@ -160,14 +159,12 @@ def _tones(brightness: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Brightness and chroma in units of the brightness's deviation."""
     rows, columns = brightness.shape[:2]
     level = brightness.ravel()
-    total = squares = 0.0
+    mean = np.float32(total(level) / len(level))
     for i in range(len(level)):
-        total += level[i]
-        squares += float(level[i]) ** 2
-    mean = total / len(level)
-    gain = 1 / np.sqrt(max(squares / len(level) - mean * mean, _FLAT_VARIANCE))
+        level[i] -= mean
+    gain = np.float32(1 / np.sqrt(max(float(dot(level, level)) / len(level), _FLAT_VARIANCE)))
     for i in range(len(level)):
-        level[i] = (level[i] - mean) * gain
+        level[i] *= gain
     tones = np.zeros((rows, columns, TONE_CHANNELS), np.float32)
     _interleave(smooth(brightness, (1, 0, 0)), tones, 0)
     if pixels.shape[2] == 3:

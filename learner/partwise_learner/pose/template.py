@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, subkernel
+from ..sums import dot
 from .edges import EDGE_CHANNELS, SURROUND, Map, smooth
 from .grid import MARGIN, TERMS, Grid, identity
 from .sampling import relative_bend, sample, warped
@@ -208,11 +209,9 @@ def _sharpen(
     out: np.ndarray, values: np.ndarray, blurred: np.ndarray, trust: np.ndarray, amount: float, gain: float
 ) -> float:
     """With no gain given, the one that gives each cell an energy of 1 on average."""
-    energy = np.float32(0)
     for i in range(len(out)):
         out[i] = (values[i] - np.float32(amount) * blurred[i]) * trust[i]
-        energy += out[i] * out[i]
-    gain = gain or 1 / np.sqrt(energy * EDGE_CHANNELS / len(out) + 1e-6)
+    gain = gain or 1 / np.sqrt(dot(out, out) * EDGE_CHANNELS / len(out) + 1e-6)
     for i in range(len(out)):
         out[i] *= np.float32(gain)
     return gain

@@ -93,8 +93,10 @@ def knee(histogram: np.ndarray) -> int:
     smooth = np.zeros(256)
     for gradient in range(256):
         low, high = max(gradient - _SMOOTHING, 0), min(gradient + _SMOOTHING + 1, 256)
+        nearby = 0  # summed as whole numbers, so that equal bins tie exactly
         for near in range(low, high):
-            smooth[gradient] += histogram[near] / (high - low)
+            nearby += histogram[near]
+        smooth[gradient] = nearby / (high - low)
         if running < _BULK * total:
             tail = gradient
             peak = gradient if smooth[gradient] > smooth[peak] else peak

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..jit import kernel, subkernel
+from ..jit import kernel
+from ..sums import squared_distance
 from .maps import Vector
 
 Rows = NDArray[np.int64]
@@ -20,7 +21,7 @@ def nearest_rows(
     for row in range(len(vectors)):
         if owners[row] == skip:
             continue
-        distance = _squared_distance(vectors[row], query, len(query))
+        distance = squared_distance(query, vectors[row])
         place = found
         while place > 0 and distances[place - 1] > distance:
             rows[place], distances[place] = rows[place - 1], distances[place - 1]
@@ -35,7 +36,7 @@ def distances_to(vectors: Vector, rows: Rows, query: Vector) -> Distances:
     """From `query` to each of the rows."""
     distances = np.empty(len(rows))
     for index in range(len(rows)):
-        distances[index] = _squared_distance(vectors[rows[index]], query, len(query))
+        distances[index] = squared_distance(query, vectors[rows[index]])
     return distances
 
 
@@ -45,14 +46,5 @@ def distances_among(vectors: Vector, rows: Rows, length: int) -> Distances:
     distances = np.zeros((len(rows), len(rows)))
     for i in range(len(rows)):
         for j in range(i):
-            distances[i, j] = distances[j, i] = _squared_distance(vectors[rows[i]], vectors[rows[j]], length)
+            distances[i, j] = distances[j, i] = squared_distance(vectors[rows[i], :length], vectors[rows[j]])
     return distances
-
-
-@subkernel
-def _squared_distance(first: Vector, second: Vector, length: int) -> float:
-    total = np.float32(0)
-    for index in range(length):
-        difference = first[index] - second[index]
-        total += difference * difference
-    return total  # type: ignore[return-value]

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from .. import sums
 from ..jit import kernel, subkernel
 
 Vector = NDArray[np.float32]
@@ -77,15 +78,15 @@ def find_window(gray: Vector) -> tuple[float, float, float, float]:
         for x in range(width - 1):
             falling, rising = gray[y + 1, x + 1] - gray[y, x], gray[y, x + 1] - gray[y + 1, x]
             edges[y, x] = np.sqrt(falling * falling + rising * rising)
-    floor = np.float32(edges.sum() / edges.size)  # keeps a noisy background from pulling the window open
+    floor = np.float32(
+        sums.total(edges.ravel()) / edges.size
+    )  # keeps a noisy background from pulling the window open
     columns, rows = np.zeros(width, np.float32), np.zeros(height, np.float32)
     for y in range(height):
-        total = np.float32(0)
         for x in range(width):
-            weight = max(edges[y, x] - floor, np.float32(0))
-            columns[x] += weight
-            total += weight
-        rows[y] = total
+            edges[y, x] = max(edges[y, x] - floor, np.float32(0))
+            columns[x] += edges[y, x]
+        rows[y] = sums.total(edges[y])
     (x0, spread_x), (y0, spread_y) = _mean_and_spread(columns), _mean_and_spread(rows)
     # Following the aspect half way undoes some foreshortening, and still tells wide from tall.
     spread = np.sqrt((spread_x**2 + spread_y**2) / 2)
