@@ -12,7 +12,9 @@ import zmq
 from PIL import Image
 
 from belts import belt
+from partwise_daemon.net.allow_list import admit_only
 from partwise_daemon.net.imagezmq_door import ImagezmqDoor
+from partwise_daemon.wire.endpoints import Endpoint
 from partwise_learner import BadSettings, Learner
 from partwise_learner.images import Cropping
 from peers import peer
@@ -95,22 +97,50 @@ def test_every_bad_message_is_answered_and_changes_nothing(new_daemon):
     assert "Traceback" not in daemon.log
 
 
-@pytest.mark.parametrize(("allow", "admitted"), [(["127.0.0.0/30"], 1), (["127.0.0.2"], 0)])
-def test_only_allowed_addresses_get_in(allow, admitted):
+@pytest.mark.parametrize(
+    ("bind", "allow", "admitted"),
+    [
+        ("127.0.0.1", "127.0.0.0/30", True),
+        ("127.0.0.1", "127.0.0.2", False),
+        ("127.0.0.1", "::ffff:127.0.0.0/126", True),
+        ("127.0.0.1", "::ffff:127.0.1.0/120", False),
+        ("[::ffff:127.0.0.1]", "192.168.1.0/24", False),
+        ("[::ffff:127.0.0.1]", "127.0.0.2", False),
+        ("[::ffff:127.0.0.1]", "::1", False),
+        ("[::ffff:127.0.0.1]", "192.168.1.0/24 127.0.0.0/30", True),
+        ("[::ffff:127.0.0.1]", "", True),
+        ("[::1]", "192.168.1.0/24", False),
+        ("[::1]", "::1", True),
+    ],
+)
+def test_only_allowed_addresses_get_in(bind, allow, admitted):
     taken = []
-    door = ImagezmqDoor(lambda *call: taken.append(call), ANY_PORT, "default", Cropping(), allow)
-    with (
-        door,
-        sender_to(door.endpoint, 30_000 if admitted else 700) as sender,
-        contextlib.suppress(zmq.Again),
-    ):
-        sender.send_image("pi", COLOUR[0])
+    door = ImagezmqDoor(lambda *call: taken.append(call), f"tcp://{bind}:*", "m", Cropping(), allow.split())
+    address = door.endpoint.replace("[::ffff:127.0.0.1]", "127.0.0.1")
+    with door, peer(address, zmq.REQ, ipv6=bind == "[::1]") as sender:
+        sender.send(b"{}", b"picture")
+        assert bool(sender.socket.poll(30_000 if admitted else 300)) == admitted
     assert len(taken) == admitted
 
 
 @pytest.mark.parametrize(
-    ("allow", "cause"), [([], "--imagezmq-allow"), (["0.0.0.0/0"], "everyone"), (["camera"], "such as")]
+    ("bind", "allow", "cause"),
+    [
+        ("0.0.0.0", "", "--imagezmq-allow"),
+        ("[::]", "", "--imagezmq-allow"),
+        ("[::ffff:0.0.0.0]", "", "--imagezmq-allow"),
+        ("127.0.0.1", "0.0.0.0/0", "everyone"),
+        ("127.0.0.1", "camera", "such as"),
+        ("127.0.0.1", "fd00::/8", "cannot connect"),
+        ("[::1]", "::ffff:0:0/96", "everyone"),
+        ("[::1]", "::/64", "everyone"),
+        ("[::1]", "fe80::1%eth0", "leave the % out"),
+    ],
 )
-def test_the_door_does_not_open_to_all(allow, cause):
-    with pytest.raises(BadSettings, match=cause):
-        ImagezmqDoor(print, "tcp://0.0.0.0:*", "default", Cropping(), allow)
+def test_the_door_does_not_open_to_all(bind, allow, cause):
+    with (
+        zmq.Context() as context,
+        context.socket(zmq.ROUTER) as unbound,
+        pytest.raises(BadSettings, match=cause),
+    ):
+        admit_only(unbound, Endpoint.parse(f"tcp://{bind}:*"), allow.split())

@@ -1,7 +1,6 @@
 """A second socket, at which an unmodified imagezmq sender can feed one model."""
 
 import contextlib
-import ipaddress
 import logging
 import math
 import threading
@@ -13,12 +12,13 @@ import msgspec
 import numpy as np
 import zmq
 
-from partwise_learner.errors import BadImage, BadSettings, PartwiseError
+from partwise_learner.errors import BadImage, PartwiseError
 from partwise_learner.images import Cropper, Cropping, LazyImage
 
 from ..wire.endpoints import Endpoint
 from ..wire.limits import MAX_HEADER_BYTES
 from ..wire.sockets import keep_alive, send_now
+from .allow_list import admit_only
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,6 @@ class ImagezmqDoor:
         self, submit: Submit, bind: str, model: str, cropping: Cropping, allow: Sequence[str] = ()
     ) -> None:
         endpoint = Endpoint.parse(bind)
-        networks = _allowed_networks(endpoint, allow)
         self._submit, self._model, self._cropping = submit, model, cropping
         self._cameras: dict[bytes, tuple[Cropper, float]] = {}  # by connection, the longest idle first
         self._last_complaint = ""
@@ -71,10 +70,8 @@ class ImagezmqDoor:
             self._socket.rcvhwm = 1
             self._socket.maxmsgsize = MAX_IMAGE_BYTES
             self._socket.zap_domain = b"imagezmq"  # turns away ZMTP 1.0, which a web page could imitate
-            self._socket.ipv6 = endpoint.ipv6
             keep_alive(self._socket)
-            for network in networks:
-                self._socket.setsockopt_string(zmq.TCP_ACCEPT_FILTER, network)
+            admit_only(self._socket, endpoint, allow)
             self.endpoint = str(endpoint.bind(self._socket))
             self._resources = stack.pop_all()
 
@@ -140,21 +137,3 @@ def _read_image(parts: list[memoryview]) -> LazyImage:
         raise BadImage(f"{name}: {len(parts[1])} bytes are not an array of {dtype} with shape {header.shape}")
     array = np.frombuffer(parts[1], dtype).reshape(header.shape)
     return LazyImage(name, array, bgr=True)
-
-
-def _allowed_networks(endpoint: Endpoint, allow: Sequence[str]) -> list[str]:
-    if not allow and not endpoint.local:
-        raise BadSettings(
-            f"other machines could reach {endpoint}, and imagezmq has no keys: "
-            "name the cameras' addresses with --imagezmq-allow"
-        )
-    try:
-        networks = [ipaddress.ip_network(address.strip()) for address in allow]
-    except ValueError as error:
-        raise BadSettings(f"an allowed address is such as 10.0.0.7 or 10.0.0.0/24, but {error}") from None
-    for network in networks:
-        if network.prefixlen == 0:
-            raise BadSettings(f"{network} would allow everyone")
-        if endpoint.port is None or (network.version == 6 and not endpoint.ipv6):
-            raise BadSettings(f"{network} cannot connect to {endpoint}")
-    return [str(network) for network in networks]

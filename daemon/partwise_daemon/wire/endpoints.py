@@ -37,9 +37,10 @@ class Endpoint:
     def local(self) -> bool:
         """Whether only this machine can reach it."""
         try:
-            return self.port is None or ipaddress.ip_address(self.host.strip("[]")).is_loopback
+            address = ipaddress.ip_address(self.host.strip("[]"))
         except ValueError:
-            return False
+            return self.port is None
+        return (getattr(address, "ipv4_mapped", None) or address).is_loopback  # older Pythons do not unmap
 
     @property
     def ipv6(self) -> bool:
