@@ -157,6 +157,8 @@ class Connection:
             error = NoDaemon(f"the daemon at {where} has not answered for {self.patience:g} seconds")
         elif quiet <= min(FIRST_CONTACT_SECONDS, self.patience):
             return
+        elif link.unresolved:
+            error = NoDaemon(f"no daemon answers at {where}: the name {where.host} cannot be looked up")
         elif self._mismatched:
             cause = "this key file is not for it" if self.key else "it needs a key (--key FILE)"
             error = AccessDenied(f"{where} turned the connection down: {cause}, or it is no Partwise daemon")

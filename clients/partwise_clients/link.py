@@ -13,6 +13,8 @@ from partwise_learner.errors import BadSettings
 _REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH
 _MISMATCHED = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
 _BROKEN = zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED | zmq.EVENT_CONNECT_RETRIED | _REFUSED | _MISMATCHED
+# Milliseconds, so in effect never. With reconnecting switched off, a failed name lookup would give no event.
+_RECONNECT_AFTER = 2**30 - 1
 
 
 class Link:
@@ -28,15 +30,17 @@ class Link:
         The daemon does not allow the key.
     mismatched : bool
         Something listens, but the handshake failed.
+    unresolved : bool
+        The host's name could not be looked up.
     """
 
     def __init__(self, socket_type: int, endpoint: Endpoint, key: ClientKey | None) -> None:
-        self.opened = self.broken = self.refused = self.mismatched = False
+        self.opened = self.broken = self.refused = self.mismatched = self.unresolved = False
         socket: zmq.Socket = zmq.Context.instance().socket(socket_type)
         self.socket = socket
         socket.linger = 0
         socket.sndhwm = 0  # the caller's window bounds the queue
-        socket.reconnect_ivl = -1
+        socket.reconnect_ivl = _RECONNECT_AFTER
         socket.connect_timeout = 5000
         socket.ipv6 = endpoint.ipv6
         keep_alive(socket)
@@ -69,6 +73,7 @@ class Link:
             # pyzmq's own parser would import asyncio, which slows every command's start.
             event = int.from_bytes(receive_now(self._monitor)[0][:2], sys.byteorder)
             self.opened |= event == zmq.EVENT_HANDSHAKE_SUCCEEDED
+            self.unresolved |= event == zmq.EVENT_CONNECT_RETRIED and not self.broken  # nothing was dialled
             self.broken |= bool(event & _BROKEN)
             self.refused |= bool(event & _REFUSED)
             self.mismatched |= bool(event & _MISMATCHED)

@@ -2,11 +2,11 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
-from prometheus_client.registry import Collector
+from prometheus_client.registry import Collector, RestrictedRegistry
 
 from partwise_learner.errors import BadSettings
 
@@ -23,11 +23,8 @@ _MODEL_GAUGES = {
 @contextlib.contextmanager
 def serving_metrics(status: Callable[[], Status], port: int) -> Iterator[str]:
     """Serve on loopback, since HTTP has no keys, and yield the address."""
-    registry = CollectorRegistry()
-    registry.register(_StatusCollector(status))
-    ProcessCollector(registry=registry)
     try:
-        server, _ = start_http_server(port, "127.0.0.1", registry)
+        server, _ = start_http_server(port, "127.0.0.1", _Scrapes(status))
     except (OSError, OverflowError) as error:
         raise BadSettings(f"cannot serve metrics on port {port}: {error}") from None
     with server:
@@ -37,12 +34,32 @@ def serving_metrics(status: Callable[[], Status], port: int) -> Iterator[str]:
             server.shutdown()
 
 
-class _StatusCollector(Collector):
+class _Scrapes(CollectorRegistry):
+    """Registers anew for each scrape, since `?name[]=` finds only the names seen at registration."""
+
     def __init__(self, status: Callable[[], Status]) -> None:
+        super().__init__()
+        self._status = status
+
+    def collect(self) -> Iterable[Metric]:
+        return self._current().collect()
+
+    def restricted_registry(self, names: Iterable[str]) -> RestrictedRegistry:
+        return self._current().restricted_registry(names)
+
+    def _current(self) -> CollectorRegistry:
+        registry = CollectorRegistry(auto_describe=True)
+        registry.register(_StatusCollector(self._status()))
+        ProcessCollector(registry=registry)
+        return registry
+
+
+class _StatusCollector(Collector):
+    def __init__(self, status: Status) -> None:
         self._status = status
 
     def collect(self) -> Iterator[Metric]:
-        status = self._status()
+        status = self._status
         yield from _model_metrics(status.models)
 
         rejections = CounterMetricFamily("partwise_rejections", "Requests refused", labels=["code"])
