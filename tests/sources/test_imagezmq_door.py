@@ -3,7 +3,12 @@
 import contextlib
 import io
 import json
+import os
 import re
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import imagezmq
 import numpy as np
@@ -12,11 +17,12 @@ import zmq
 from PIL import Image
 
 from belts import belt
+from daemons import free_port, wait_until
 from partwise_daemon.net.allow_list import admit_only
 from partwise_daemon.net.imagezmq_door import ImagezmqDoor
 from partwise_daemon.wire.endpoints import Endpoint
 from partwise_learner import BadSettings, Learner
-from partwise_learner.images import Cropping
+from partwise_learner.images import Cropper, Cropping, LazyImage
 from peers import peer
 from scenes import scenes
 
@@ -144,3 +150,67 @@ def test_the_door_does_not_open_to_all(bind, allow, cause):
         pytest.raises(BadSettings, match=cause),
     ):
         admit_only(unbound, Endpoint.parse(f"tcp://{bind}:*"), allow.split())
+
+
+def test_unpaced_senders_carry_on_after_clean_restarts_and_lose_nothing(new_daemon):
+    daemon = new_daemon("--imagezmq", f"tcp://127.0.0.1:{free_port()}").start()
+    replies, done = [[] for _ in range(4)], threading.Event()
+
+    def send(address, own):
+        with sender_to(address) as sender:
+            while not done.is_set():
+                own.append(sender.send_image("pi", COLOUR[0]))
+
+    def all_carry_on():
+        before = [len(own) for own in replies]
+        wait_until(lambda: all(len(own) > count + 2 for own, count in zip(replies, before, strict=True)), 20)
+
+    with ThreadPoolExecutor(4) as threads:
+        senders = [threads.submit(send, door_of(daemon), own) for own in replies]
+        try:
+            for _ in range(3):
+                all_carry_on()
+                assert daemon.stop() == 0
+                daemon.start()
+            all_carry_on()
+        finally:
+            done.set()
+    assert [sender.exception() for sender in senders] == [None] * 4
+    with daemon.client() as client:
+        assert [reply for own in replies for reply in own] == [b"OK"] * client.info().images
+
+
+def test_an_item_held_back_is_learned_before_a_clean_stop(new_daemon):
+    frames = [frame for frame, _ in belt(1)]
+    cropper = Cropper(Cropping(objects=True))
+    held = next(n for n, frame in enumerate(frames) if cropper.crops(LazyImage("pi", frame)))
+    daemon = new_daemon("--imagezmq", ANY_PORT, "--objects").start()
+    with sender_to(door_of(daemon)) as sender, daemon.client() as client:
+        assert {sender.send_image("pi", frame) for frame in frames[:held]} == {b"OK"}
+        assert client.info().images == 0 and daemon.stop() == 0
+        daemon.start()
+        assert client.info().images == 1
+
+
+def test_the_manuals_sender_survives_a_crash(new_daemon):
+    page = (Path(__file__).parents[2] / "docs/imagezmq.md").read_text()
+    manual = {"print": (printed := []).append}
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], manual)
+    daemon = new_daemon("--imagezmq", f"tcp://127.0.0.1:{free_port()}").start()
+
+    def crash_and_return():
+        wait_until(lambda: printed)
+        daemon.kill()
+        daemon.start()
+
+    def frames():
+        yield from COLOUR
+        os.kill(daemon.process.pid, signal.SIGSTOP)  # the next request is sent, and never answered
+        yield from COLOUR
+
+    with ThreadPoolExecutor(1) as thread:
+        crash = thread.submit(crash_and_return)
+        manual["send_all"](frames(), "gate", door_of(daemon), seconds=2)
+    crash.result()
+    with daemon.client() as client:
+        assert 2 * len(COLOUR) <= client.info().images <= 2 * len(COLOUR) + len(printed)

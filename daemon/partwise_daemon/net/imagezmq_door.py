@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -26,6 +27,10 @@ MAX_IMAGE_BYTES = 256 * 2**20
 MAX_CAMERAS = 64  # whose backgrounds are remembered
 _MAX_NAME_LENGTH = 200
 _IDLE_SECONDS = 30.0  # after which an item held back for a better view is taken as it is
+_QUIET_SECONDS = (
+    0.25  # without a request, before closing; longer waits for slower uploads, and delays the exit
+)
+_CLOSING_SECONDS = 5.0  # at most, for senders that do not wait for their replies
 
 Submit = Callable[[str, LazyImage, str], object]
 
@@ -53,17 +58,25 @@ class ImagezmqDoor:
         The model that learns the images, or matches them while it is frozen.
     allow : addresses or networks
         Who may connect. Required beyond loopback, as imagezmq has neither keys nor encryption.
+    closed : function, optional
+        Called once the door has closed, and needs `submit` no more.
     """
 
     def __init__(
-        self, submit: Submit, bind: str, model: str, cropping: Cropping, allow: Sequence[str] = ()
+        self,
+        submit: Submit,
+        bind: str,
+        model: str,
+        cropping: Cropping,
+        allow: Sequence[str] = (),
+        closed: Callable[[], None] = lambda: None,
     ) -> None:
         endpoint = Endpoint.parse(bind)
         self._submit, self._model, self._cropping = submit, model, cropping
         self._cameras: dict[bytes, tuple[Cropper, float]] = {}  # by connection, the longest idle first
         self._last_complaint = ""
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._serve, name="imagezmq", daemon=True)
+        self._stopping = False
+        self._thread = threading.Thread(target=self._serve, args=[closed], name="imagezmq", daemon=True)
         with contextlib.ExitStack() as stack:
             self._socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.ROUTER))
             self._socket.linger = 500
@@ -80,21 +93,48 @@ class ImagezmqDoor:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stopping.set()
-        self._thread.join(5)
+        self.stop()
+        self._thread.join(2 * _CLOSING_SECONDS)
 
-    def _serve(self) -> None:
-        with self._resources:
-            while not self._stopping.is_set():
-                if self._socket.poll(100):
-                    peer, *message = self._socket.recv_multipart(copy=False)
-                    # A REQ socket starts with an empty part, and expects it back.
-                    envelope = [b""] if len(message[0]) == 0 else []
-                    reply = self._attempt(self._take, peer.bytes, message[len(envelope) :])
-                    send_now(self._socket, [peer.bytes, *envelope, reply])
-                for cropper, heard in self._cameras.values():
-                    if time.monotonic() - heard > _IDLE_SECONDS:
-                        self._attempt(self._submit_all, cropper.finish())
+    def stop(self) -> None:
+        """Begin to close: take what has been sent, and answer it. Safe in a signal handler."""
+        self._stopping = True
+
+    def _serve(self, closed: Callable[[], None]) -> None:
+        try:
+            with self._resources:
+                while not self._stopping:
+                    if self._socket.poll(100):
+                        send_now(self._socket, self._reply_to(self._socket.recv_multipart(copy=False)))
+                    self._take_held_items(idle=_IDLE_SECONDS)
+                self._answer_last_requests()
+            self._take_held_items(idle=-math.inf)
+        finally:
+            closed()
+
+    def _answer_last_requests(self) -> None:
+        """A sender waits for ever if its request goes down a connection that then closes.
+
+        Each reply brings its next request, so the last ones are held back until all senders wait or rest.
+        """
+        replies = []
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        while time.monotonic() < deadline and self._socket.poll(round(1000 * _QUIET_SECONDS)):
+            request = self._socket.recv_multipart(copy=False)
+            replies.append(self._reply_to(request))
+            _cork(request[-1])
+        for reply in replies:
+            send_now(self._socket, reply)
+
+    def _reply_to(self, request: list[zmq.Frame]) -> list[bytes]:
+        peer, *message = request
+        envelope = [b""] if len(message[0]) == 0 else []  # a REQ socket's empty part, which it expects back
+        return [peer.bytes, *envelope, self._attempt(self._take, peer.bytes, message[len(envelope) :])]
+
+    def _take_held_items(self, idle: float) -> None:
+        for cropper, heard in self._cameras.values():
+            if time.monotonic() - heard > idle:
+                self._attempt(self._submit_all, cropper.finish())
 
     def _attempt(self, action: Callable[..., None], *arguments: object) -> bytes:
         try:
@@ -117,6 +157,14 @@ class ImagezmqDoor:
     def _submit_all(self, images: list[LazyImage]) -> None:
         for image in images:
             self._submit(self._model, image, image.source or "")
+
+
+def _cork(received: zmq.Frame) -> None:
+    """Send the next reply in one packet with the connection's end, so that no new request comes between."""
+    with contextlib.suppress(AttributeError, OSError, zmq.ZMQError):  # not Linux, not TCP, or gone already
+        descriptor = int(received.get(zmq.SRCFD))
+        with socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
 
 
 def _read_image(parts: list[memoryview]) -> LazyImage:

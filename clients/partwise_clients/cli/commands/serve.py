@@ -74,14 +74,18 @@ def run(args: argparse.Namespace) -> int:
             from partwise_daemon.metrics import serving_metrics
 
             log.info("metrics at %s", stack.enter_context(serving_metrics(daemon.status, args.metrics)))
+        stop = daemon.stop
         if args.imagezmq:
             from partwise_daemon.net.imagezmq_door import ImagezmqDoor
 
             cropping = read_cropping(args)
-            door = ImagezmqDoor(daemon.submit, args.imagezmq, args.model, cropping, args.imagezmq_allow)
+            door = ImagezmqDoor(
+                daemon.submit, args.imagezmq, args.model, cropping, args.imagezmq_allow, daemon.stop
+            )
+            stop = door.stop  # first, so that the daemon still learns its last images
             log.info("imagezmq senders can connect to %s", stack.enter_context(door).endpoint)
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: daemon.stop())
+            signal.signal(number, lambda *_: stop())
         log.info("state in %s", daemon.state)
         print(f"Partwise is ready on {daemon.endpoint}", flush=True)
         daemon.run()
