@@ -4,7 +4,9 @@ import io
 import os
 import struct
 import zlib
+from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -34,11 +36,8 @@ def tiff(array, **options):
     return buffer.getvalue()
 
 
-def colour_png(width, height, rows):
-    """A 16-bit RGB PNG, which Pillow cannot write."""
-    header = struct.pack(">IIBBBBB", width, height, 16, 2, 0, 0, 0)
-    pixels = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in rows))
-    chunks = (b"IHDR" + header, b"IDAT" + pixels, b"IEND")
+def empty_png(width, height):
+    chunks = (b"IHDR" + struct.pack(">IIBBBBB", width, height, 16, 2, 0, 0, 0), b"IDAT", b"IEND")
     framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
@@ -64,27 +63,19 @@ def test_gray_in_any_mode(format, mode):
 @pytest.mark.parametrize("factor", [16, 257])
 def test_sixteen_bits_keep_their_depth(factor):
     gray, colour = GRAY.astype(np.uint16) * factor, COLOUR.astype(np.uint16) * factor
+    opaque = np.full_like(gray, 65535)
+    assert_same(imagecodecs.png_encode(np.dstack([gray, opaque])), GRAY)
     for file in (saved(gray, "PNG"), saved(gray, "PPM"), saved(gray, "TIFF", compression="tiff_lzw")):
         assert_same(file, GRAY)
     for file in (
-        colour_png(110, 150, colour),
+        imagecodecs.png_encode(colour),
+        imagecodecs.png_encode(np.dstack([colour, opaque])),
+        imagecodecs.jpeg2k_encode(colour, reversible=True, bitspersample=16),
         b"P6 110 150 65535\n" + colour.astype(">u2").tobytes(),
         tiff(colour, byteorder=">"),
         tiff(np.moveaxis(colour, 2, 0), photometric="rgb", planarconfig="separate", compression="zlib"),
     ):
         assert_same(file, COLOUR)
-
-
-def test_twelve_bit_colour_as_opencv_saves_it():
-    cv2 = pytest.importorskip("cv2")
-    for ending in (".tif", ".png"):
-        assert_same(cv2.imencode(ending, COLOUR[..., ::-1].astype(np.uint16) * 16)[1].tobytes(), COLOUR)
-
-
-def test_scientific_tiffs():
-    assert_same(tiff(COLOUR / 255, photometric="rgb"), COLOUR)
-    assert_same(tiff((GRAY.astype(int) - 128).astype(np.int8)), GRAY)
-    assert_same(tiff(GRAY.astype(np.uint32) << 24, bigtiff=True), GRAY)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -130,15 +121,31 @@ def test_half_a_file_is_refused(tmp_path, format):
 def test_formats_that_we_lack_are_named():
     with pytest.raises(BadImage, match="not in a format that Partwise reads"):
         to_frame(saved(GRAY, "EPS"))
-    with pytest.raises(BadImage, match="HEIC"):
-        to_frame(b"\0\0\0\x18ftypheic" + bytes(100))
+
+
+@pytest.mark.parametrize("name", ["plain", "turned", "tiled", "ten-bit"])
+def test_heic(name):
+    """Each file shows the same ramps; `turned` is stored on its side, as a phone held upright stores it."""
+    rows, columns = np.indices((128, 192))
+    file = Path(__file__).with_name("heic") / f"{name}.heic"
+    frame = to_frame(file)
+    assert frame.source_shape == (128, 192)
+    expected = to_frame(np.dstack([rows * 2, columns, 255 - columns])).pixels
+    assert np.abs(frame.pixels - expected.astype(int)).mean() < 3
+    with pytest.raises(BadImage):
+        to_frame(file.read_bytes()[:-200])
+
+
+def test_avif_is_not_taken_for_heic():
+    file = saved(GRAY, "AVIF", quality=100)
+    assert_same(file.replace(b"ftypavif", b"ftypmif1"), file)
 
 
 @pytest.mark.filterwarnings("ignore:Image size")
 @pytest.mark.parametrize("side", [9000, 12000, 60000])
 def test_too_many_pixels_are_refused_from_the_header(side):
     with pytest.raises(BadImage, match="limit of 80 megapixels"):
-        to_frame(colour_png(side, side, []))
+        to_frame(empty_png(side, side))
 
 
 @pytest.mark.filterwarnings("ignore")

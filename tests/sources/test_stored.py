@@ -211,12 +211,7 @@ def test_senseless_options_are_refused(options):
         Source("no such folder", **options)
 
 
-def test_every_real_format_is_read_or_refused_by_name(data):
+def test_every_real_format_is_read(data):
     frames = [frame_or_failure(image, None) for image in Source(data / "formats", shuffle=False)]
-    failed = [frame.source.rpartition("shapes_")[2] for frame in frames if isinstance(frame, Failure)]
     assert len(frames) == 269
-    assert failed == [
-        "hyper.tif",
-        *(f"lzw_{kind}.tif" for kind in ("12bps", "14bps", "planar_10bps", "predictor3")),
-        "multi_color.tif#3",  # 12 bits too
-    ]
+    assert [frame for frame in frames if isinstance(frame, Failure)] == []

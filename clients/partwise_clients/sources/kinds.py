@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from partwise_learner.images.decoding import TIFF_SIGNATURES
+from partwise_learner.images.decoding import HEIF_SIGNATURE, TIFF_SIGNATURES
 
 HEAD_BYTES = 128
 
@@ -21,8 +21,10 @@ class Kind(Enum):
 
 
 _SIGNATURES = {
-    Kind.ANIMATION: rb"GIF8[79]a|\x89PNG.*acTL|RIFF....WEBPVP8X.*ANIM",
-    Kind.IMAGE: rb"\xff\xd8\xff|\x89PNG|P[1-6]\s+[#\d]|BM....\0{4}|RIFF....WEBP|....ftypavif|....jP  |qoif",
+    # A colour profile can push a PNG's mark of animation out of sight, so that only opening it tells.
+    Kind.ANIMATION: rb"GIF8[79]a|\x89PNG(.*acTL|(?!.*IDAT))|RIFF....WEBPVP8X|....ftypavis",
+    Kind.IMAGE: rb"\xff\xd8\xff|\x89PNG|P[1-6]\s+[#\d]|BM....\0{4}|RIFF....WEBP|....ftypavif|....jP  |qoif|"
+    + HEIF_SIGNATURE,
     Kind.TIFF: b"|".join(map(re.escape, TIFF_SIGNATURES)),
     Kind.STACK: rb"\x93NUMPY",
     Kind.VIDEO: rb"....ftyp(isom|mp4|qt  )|\x1aE\xdf\xa3|RIFF....AVI ",

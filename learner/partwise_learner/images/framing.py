@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import BadImage, BadSettings
-from .decoding import Spare, open_image, to_array
+from .decoding import open_image
 from .frame import FRAME_PIXELS, MAX_FRAME_SIDE, MIN_FRAME_SIDE, Frame, Shape
 from .lazy import Box, ImageLike, LazyImage
 from .levels import find_levels
+from .pillow import to_array
+from .reader import Spare
 from .values import stretch, without_alpha
 
 _OVERSAMPLING = 1.5  # a JPEG is decoded at no less than this many times the size needed
