@@ -55,6 +55,13 @@ def test_items_are_sought_within_a_crop():
     assert items_cropped(list(belt(2)), crop=(100, 20, 200, 150)) == [0, 1]
 
 
+def test_two_items_of_one_frame_have_two_names():
+    frames = (np.vstack([frame, frame]) for frame, _ in belt(1))
+    images = (LazyImage(f"clip#{number}", frame) for number, frame in enumerate(frames))
+    first, second = Cropping(objects=True).apply(images)
+    assert second.source == f"{first.source}@2"
+
+
 def test_an_empty_belt_and_a_half_entered_item_give_nothing():
     assert items_cropped(list(belt(0, start=-300))) == []
     footage = list(belt(1, speed=3))
@@ -74,8 +81,9 @@ def test_the_last_item_is_not_lost_when_the_footage_ends():
 def test_faces_are_found_in_the_whole_pictures_pixels():
     portrait = astronaut()[:256, 100:356]
     pair = np.asarray(Image.fromarray(np.hstack([portrait, portrait[:, ::-1]])).resize((1536, 768)))
-    faces = list(Cropping(faces=True).apply([pair, np.zeros((300, 300)), np.eye(9)]))
+    faces = list(Cropping(faces=True).apply([LazyImage("pair.png", pair), np.zeros((300, 300)), np.eye(9)]))
     assert np.allclose([centre(face.box) for face in faces], [(372, 345), (1164, 345)], atol=30)
+    assert [face.source for face in faces] == ["pair.png", "pair.png@2"]
     assert to_frame(faces[1]).source_shape == (768, 1536)
 
 

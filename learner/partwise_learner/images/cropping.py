@@ -2,25 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
-
-import numpy as np
 
 from ..errors import BadImage, BadSettings
+from .finding import Finder, Found, Shot
 from .framing import as_lazy, clipped, to_picture
 from .lazy import Box, ImageLike, LazyImage
-
-Found = list[tuple[LazyImage, Box]]
-
-
-class Finder(Protocol):
-    """Finds things in the successive pictures of one camera."""
-
-    def find(self, picture: np.ndarray, image: LazyImage) -> Found:
-        """Boxes in `picture`, or in an earlier one, each with the image that came with its picture."""
-
-    def finish(self) -> Found:
-        """What was held back in the hope of a better view."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +47,15 @@ class Cropping:
 
 
 class Cropper:
-    """Applies a `Cropping` to the pictures of one camera, as they come."""
+    """Applies a `Cropping` to the pictures of one camera, as they come.
 
-    def __init__(self, cropping: Cropping) -> None:
-        self._region = cropping.crop
+    With `numbered`, the second crop of "a.jpg" is named "a.jpg@2", and so on.
+    """
+
+    def __init__(self, cropping: Cropping, *, numbered: bool = True) -> None:
+        self._region, self._numbered = cropping.crop, numbered
         self._finder: Finder | None = None
-        if cropping.faces:
+        if cropping.faces:  # each finder loads a large library
             from .faces import FaceFinder
 
             self._finder = FaceFinder()
@@ -88,25 +77,20 @@ class Cropper:
         except BadImage:
             return [item]
         searched = picture[top : top + height, left : left + width]
-        # Crops refer to the undecoded image, so that many can wait in line without filling the memory.
-        return _as_crops(self._finder.find(searched, replace(item, box=box)))
+        return self._as_crops(self._finder.find(searched, Shot(replace(item, box=box))))
 
     def finish(self) -> list[LazyImage]:
         """The crops still held back when the pictures end."""
-        return _as_crops(self._finder.finish()) if self._finder else []
+        return self._as_crops(self._finder.finish()) if self._finder else []
 
-
-def centred_box(x: float, y: float, width: float, height: float, picture: np.ndarray) -> Box:
-    """A box round (x, y). Where the picture ends it shrinks on both sides, so that it stays centred."""
-    half_width = min(width / 2, x, picture.shape[1] - x)
-    half_height = min(height / 2, y, picture.shape[0] - y)
-    return round(x - half_width), round(y - half_height), round(2 * half_width), round(2 * half_height)
-
-
-def _as_crops(found: Found) -> list[LazyImage]:
-    crops = []
-    for image, (x, y, width, height) in found:
-        left, top = image.box[:2] if image.box else (0, 0)
-        box = left + x, top + y, width, height
-        crops.append(replace(image, box=box, key=image.key and f"{image.key}{box}"))
-    return crops
+    def _as_crops(self, found: Found) -> list[LazyImage]:
+        crops = []
+        for shot, (x, y, width, height) in found:
+            image = shot.image
+            shot.crops += 1
+            if self._numbered and image.source and shot.crops > 1:
+                image = replace(image, source=f"{image.source}@{shot.crops}")
+            left, top = image.box[:2] if image.box else (0, 0)
+            box = left + x, top + y, width, height
+            crops.append(replace(image, box=box, key=image.key and f"{image.key}{box}"))
+        return crops

@@ -6,17 +6,20 @@ import numpy as np
 from PIL import Image
 from skimage import data, feature
 
-from .cropping import Found, centred_box
-from .lazy import Box, LazyImage
+from .finding import Found, Shot, centred_box
+from .lazy import Box
 
-_SEARCH_SIDE = 400  # larger pictures are shrunk to this for the search
+_SEARCH_SIDE = 400  # larger pictures are shrunk to this; more finds smaller faces, more slowly
+_SIZE_STEP = 1.15  # from one window size to the next; more is quicker, and misses sizes between
+_STRIDE = 1.5  # the cascade's step ratio at the full search side; more is quicker, and misses more
+_VOTES = 4  # overlapping hits that make a face; fewer finds more faces, and more that are not
 _SMALLEST_FACE = 24  # the cascade's own window
 _MARGIN = (1.1, 1.35)  # the cascade's square stops at the brow and the lips
 
 
 class FaceFinder:
-    def find(self, picture: np.ndarray, image: LazyImage) -> Found:
-        return [(image, box) for box in find_faces(picture)]
+    def find(self, picture: np.ndarray, shot: Shot) -> Found:
+        return [(shot, box) for box in find_faces(picture)]
 
     def finish(self) -> Found:
         return []
@@ -31,11 +34,11 @@ def find_faces(picture: np.ndarray) -> list[Box]:
         return []
     hits = _cascade().detect_multi_scale(
         np.asarray(gray, np.float32) / 255,
-        scale_factor=1.15,
-        step_ratio=max(1.0, 1.5 * max(gray.size) / _SEARCH_SIDE),  # a small picture is searched in full
+        scale_factor=_SIZE_STEP,
+        step_ratio=max(1.0, _STRIDE * max(gray.size) / _SEARCH_SIDE),  # a small picture is searched in full
         min_size=(_SMALLEST_FACE, _SMALLEST_FACE),
         max_size=(side, side),
-        min_neighbor_number=4,
+        min_neighbor_number=_VOTES,
     )
     zoom = max(picture.shape[:2]) / max(gray.size)
     faces: list[tuple[float, float, float]] = []

@@ -1,16 +1,34 @@
-"""Separating items from the background of a fixed camera."""
+"""Separating items from the empty scene before a fixed camera."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-_CONTRAST = 11.0  # the least step in brightness, in 8-bit levels, that can be an item's outline
+# What counts as a new edge. Lower values find fainter items, and take more noise and flicker for items.
+_CONTRAST = 11.0  # the least step in brightness, in 8-bit levels
 _NOISE_FACTOR = 3.0  # or this many times the usual change, in a noisy picture
-_GAP = 7  # pixels of an outline that may be missing
-_SMALLEST_ITEM = 0.002  # as a share of the picture
-_ADAPTATION = 0.05  # how far the empty background moves toward each picture
-_PATIENCE = 900  # pictures after which something that has not left is part of the scene
+_SHARED_EDGE = 0.6  # share of an edge that both pictures have, by which light or shake may change it
+_STRONG = 2  # times that least step: an item has one such edge, and a crisp outline has them all round
+_NOISE_STRIDE = 3  # pixels between those that measure the usual change; more is quicker, and rougher
+_FADED = 0.5  # an edge below this share of its old strength has gone; more takes dimming for leaving
+
+# What counts as an item. Sizes are in pixels of the searched picture.
+_GAP = 7  # of an outline that may be missing; more mends fainter outlines, and joins neighbours
+_SMALLEST_ITEM = 0.002  # as a share of the picture; less takes crumbs for items
+_CRISP_SHARE = 0.9  # of an outline that must be strong; less trusts a blurred item at first sight
+_THICKNESS = 5  # thinner tails are cut off; less keeps the edges of shadows, more cuts handles
+_THICK_SHARE = 0.6  # of a patch that must be that thick; less takes scratches for items
+_BORDER = 2  # between a whole item and the picture's edge; less takes items that are half in view
+# Squares by which a patch is grown and shrunk to give its rim. A wider rim takes in its neighbours' edges.
+_RIM_OUTSIDE, _RIM_INSIDE = 7, 5
+# Edge energy lost over that gained, on the rim. Below the first a patch is an item, and above the second
+# the place that one has left. Between them it waits: a wider band errs less, and misses more.
+_ARRIVED, _LEFT = 0.25, 2
+
+# How the scene follows change.
+_ADAPTATION = 0.05  # the step toward each picture; more follows the light sooner, and absorbs faint items
+_PATIENCE = 900  # pictures after which what has not left is scene; fewer forgets items on a stopped belt
 
 Extent = tuple[slice, slice]
 
@@ -25,7 +43,7 @@ class Blob(NamedTuple):
     crisp: bool
 
 
-class Background:
+class EmptyScene:
     """The edges of the empty scene, starting from those of the first picture.
 
     An item is a patch of new edges. Comparing edges, not brightness, makes soft shadows and changes of
@@ -48,32 +66,32 @@ class Background:
         change = gradients - self._scene
         now, before = np.abs(gradients).max(axis=0), np.abs(self._scene).max(axis=0)
         steps = np.abs(change).max(axis=0)
-        contrast = max(_CONTRAST, _NOISE_FACTOR * float(np.median(steps[::3, ::3])))
-        # An edge that both pictures have changes a little with the light, or when the camera shakes.
-        steps -= 0.6 * np.minimum(_grow(now, 3), _grow(before, 3))
+        contrast = max(_CONTRAST, _NOISE_FACTOR * float(np.median(steps[::_NOISE_STRIDE, ::_NOISE_STRIDE])))
+        steps -= _SHARED_EDGE * np.minimum(_grow(now, 3), _grow(before, 3))
         steps[steps <= contrast] = 0
-        came, went = steps * (now > np.maximum(before / 2, contrast)), steps * (now <= before / 2)
+        came, went = steps * (now > np.maximum(_FADED * before, contrast)), steps * (now <= _FADED * before)
         rate = np.where(_grow(went > 0, 3), np.float32(1), np.float32(_ADAPTATION))
 
         labels, _ = ndimage.label(_solid(_without_specks(came > 0)), np.ones((3, 3)))
         self.covered = np.zeros(labels.shape, bool)
         extents, items = [], []
+        room = _RIM_OUTSIDE // 2 + 1
         for label, extent in enumerate(ndimage.find_objects(labels), 1):
-            near = tuple(slice(max(span.start - 4, 0), span.stop + 4) for span in extent)
+            near = tuple(slice(max(span.start - room, 0), span.stop + room) for span in extent)
             mask = labels[near] == label
-            if mask.sum() < _SMALLEST_ITEM * labels.size or (came[near] * mask).max() < 2 * contrast:
+            if mask.sum() < _SMALLEST_ITEM * labels.size or (came[near] * mask).max() < _STRONG * contrast:
                 continue
-            rim = _grow(mask, 7) & ~ndimage.minimum_filter(mask, 5)
+            rim = _grow(mask, _RIM_OUTSIDE) & ~ndimage.minimum_filter(mask, _RIM_INSIDE)
             gained, lost = np.square(came[near][rim]).sum(), np.square(went[near][rim]).sum()
             # Texture that an item has uncovered is new too, but the outline round it has been lost.
-            if lost > 2 * gained or np.median(self._covered_for[near][mask]) > _PATIENCE:
+            if lost > _LEFT * gained or np.median(self._covered_for[near][mask]) > _PATIENCE:
                 rate[near] = 1
                 continue
             self.covered[extent] = True
             extents.append(extent)
-            if lost < gained / 4 and (body := _body(labels[extent] == label, extent)):
+            if lost < _ARRIVED * gained and (body := _body(labels[extent] == label, extent)):
                 outline = mask & ~ndimage.minimum_filter(mask, 3)
-                crisp = np.mean(_grow(came[near], 3)[outline] > 2 * contrast) > 0.9
+                crisp = np.mean(_grow(came[near], 3)[outline] > _STRONG * contrast) > _CRISP_SHARE
                 items.append((body, extent, bool(crisp)))
 
         self._covered_for = (self._covered_for + 1) * self.covered
@@ -115,8 +133,8 @@ def _solid(mask: np.ndarray) -> np.ndarray:
 
 def _body(mask: np.ndarray, extent: Extent) -> Extent | None:
     """A patch's extent without thin tails, such as a shadow's edge. None if it is mostly lines."""
-    thick = _grow(ndimage.minimum_filter(mask, 5, mode="constant"), 5)
-    if thick.sum() < 0.6 * mask.sum():
+    thick = _grow(ndimage.minimum_filter(mask, _THICKNESS, mode="constant"), _THICKNESS)
+    if thick.sum() < _THICK_SHARE * mask.sum():
         return None
     rows, columns = (
         slice(outer.start + inner.start, outer.start + inner.stop)
@@ -126,7 +144,10 @@ def _body(mask: np.ndarray, extent: Extent) -> Extent | None:
 
 
 def _is_clear_of_border(extent: Extent, shape: tuple[int, ...]) -> bool:
-    return all(span.start >= 2 and span.stop <= side - 2 for span, side in zip(extent, shape, strict=True))
+    return all(
+        span.start >= _BORDER and span.stop <= side - _BORDER
+        for span, side in zip(extent, shape, strict=True)
+    )
 
 
 def _holds(outer: Extent, inner: Extent) -> bool:
