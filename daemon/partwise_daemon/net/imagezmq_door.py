@@ -148,7 +148,7 @@ class ImagezmqDoor:
 
     def _take(self, peer: bytes, parts: list[zmq.Frame]) -> None:
         image = _read_image([part.buffer for part in parts])
-        cropper, _ = self._cameras.pop(peer, None) or (Cropper(self._cropping), 0)
+        cropper, _ = self._cameras.pop(peer, None) or (Cropper(self._cropping, numbered=False), 0)
         self._cameras[peer] = cropper, time.monotonic()
         if len(self._cameras) > MAX_CAMERAS:
             self._submit_all(self._cameras.pop(next(iter(self._cameras)))[0].finish())
