@@ -14,7 +14,7 @@ from partwise_learner.images import Frame, ImageLike, Shape, to_frame
 from partwise_learner.online import model_class
 
 from .models.activity import Activity
-from .models.recovery import replay, verify_journal
+from .models.recovery import open_registry, replay
 from .models.registry import Registry
 from .models.writer import Writer
 from .net.access import Guard
@@ -194,9 +194,7 @@ def _listener(context: zmq.Context, socket_type: int, guard: Guard) -> zmq.Socke
 
 
 def _recover(database: Database) -> Registry:
-    registry = Registry(database)
-    verify_journal(registry)
-    database.start_writing()
+    registry = open_registry(database)
     for kind in ("parts", "views"):
         model_class(kind).warm_up()
     replay(registry)

@@ -13,6 +13,7 @@ from .models.writer import Writer
 from .store import ledger
 from .wire import protocol
 from .wire.errors import BadRequest, InternalError
+from .wire.fingerprints import pack_model
 from .wire.replies import Hello, Status
 
 log = logging.getLogger(__name__)
@@ -56,15 +57,23 @@ class Service:
             case protocol.GetHistory(model=name):
                 return registry[name].history_rows()
             case protocol.Export(model=name):
-                return registry[name].model.to_bytes()
+                return pack_model(registry[name].model, registry[name].taught.everything())
+            case protocol.AskKnown(model=name, images=images):
+                taught = registry[name].taught
+                return [taught.has(label, fingerprint) for fingerprint, label in images]
+            case protocol.Remember(model=name, images=images):
+                registry.remember(name, images)
+                return None
+            case protocol.GetFeeds(model=name):
+                return ledger.all_feeds(registry.database, registry[name].name)
             case protocol.Greet():
                 return self._hello
             case protocol.GetStatus():
                 return self._status()
             case protocol.Create(model=name, kind=kind, settings=settings):
                 return registry.create(name, kind, settings).info()
-            case protocol.Freeze(model=name, frozen=frozen):
-                return registry.freeze(name, frozen).info()
+            case protocol.Edit():
+                return registry.edit(request).info()
             case protocol.Import(model=name, replace=replace):
                 return registry.import_model(name, data, replace).info()
             case protocol.Delete(model=name, confirm=confirm):
@@ -96,4 +105,11 @@ class Service:
 
 
 # These come after every image that has been committed.
-_CHANGES = (protocol.Create, protocol.Freeze, protocol.Import, protocol.Delete, protocol.OpenFeed)
+_CHANGES = (
+    protocol.Create,
+    protocol.Edit,
+    protocol.Import,
+    protocol.Delete,
+    protocol.OpenFeed,
+    protocol.Remember,
+)

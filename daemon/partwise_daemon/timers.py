@@ -1,4 +1,4 @@
-"""What the daemon does by the clock. None of it changes what a model learns."""
+"""What the daemon does by the clock. None of it changes a model."""
 
 import time
 from collections.abc import Callable
@@ -29,6 +29,7 @@ class Timers:
             activity.mark_second: 1.0,
             self._report: 10.0,
             self._shrink: 10.0,
+            self._trim_fingerprints: 10.0,
             self._expire_clients: 600.0,
         }
         self._due = dict.fromkeys(self._chores, 0.0)
@@ -84,6 +85,13 @@ class Timers:
     def _expire_clients(self) -> None:
         self._disk.settle()
         self._registry.refusals.expire_clients()
+
+    def _trim_fingerprints(self) -> None:
+        for hosted in self._registry:
+            if hosted.taught.overfull:
+                self._disk.settle()
+                self._registry.checkpoint(hosted)
+                hosted.taught.trim()
 
     def _report(self) -> None:
         for hosted in self._registry:

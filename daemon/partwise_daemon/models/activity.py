@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 _LATENCY_BOUNDS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0]
 _RATE_SECONDS = 5
-_ROUTINE = ("busy", "out_of_order", "wrong_shape", "skipped", "storage")  # or logged elsewhere
+_ROUTINE = ("busy", "out_of_order", "wrong_shape", "skipped", "known", "storage")  # or logged elsewhere
 _LOGGED_A_MINUTE = 20
 
 

@@ -3,6 +3,7 @@
 from ..store.database import Database
 from ..store.journal import Journal
 from ..store.ledger import Refusals
+from ..store.model_files import write_checkpoint
 from .hosted import HostedModel
 
 
@@ -15,16 +16,19 @@ class Checkpoint:
         self._images = hosted.model.images
         self._covered = list(hosted.backlog)
         self._snapshots = hosted.history.unsaved()
+        self._fingerprints = hosted.taught.unsaved()
         self._refused = refusals.unsaved()  # with their entries gone, no replay would find them again
 
     def write(self) -> None:
         """Store the model, and delete the journal entries that it covers. Call within a transaction."""
         self._journal.discard(self._covered)
-        self._database.run("INSERT OR REPLACE INTO models VALUES (?, ?)", self._hosted.name, self._model)
+        write_checkpoint(self._database, self._hosted.name, self._model)
         self._hosted.history.write(self._snapshots, self._images)
+        self._hosted.taught.write(self._fingerprints)
         self._refusals.write(self._refused)
 
     def saved(self) -> None:
         self._hosted.trim_backlog(len(self._covered))
         self._hosted.history.saved(self._snapshots)
+        self._hosted.taught.saved(self._fingerprints)
         self._refusals.saved(self._refused)

@@ -10,8 +10,11 @@ import msgspec
 from partwise_learner.errors import BadInput
 from partwise_learner.online import OnlineModel
 
+from ..store.database import Database
 from ..store.history import History, history_row, is_due
-from ..wire.protocol import encode
+from ..store.taught import Taught
+from ..wire.errors import Known
+from ..wire.protocol import Learn, encode
 from ..wire.replies import HistoryRow, ModelInfo
 
 # A checkpoint is due at the first of these, which bound the journal and the replay after a crash.
@@ -25,23 +28,32 @@ _revisions = itertools.count(1)
 class HostedModel:
     """`revision` rises with every change; `backlog` holds the journal entries since the last checkpoint."""
 
-    def __init__(self, name: str, model: OnlineModel, history: History) -> None:
+    def __init__(self, name: str, model: OnlineModel, database: Database) -> None:
         self.name = name
         self.model = model
-        self.history = history
+        self.history = History(database, name)
+        self.taught = Taught(database, name)
         self.revision = next(_revisions)
         self.learned = self.matched = 0
         self.backlog: list[int] = []
         self._backlog_bytes = 0
         self._backlog_since = 0.0
 
-    def learn(self, prepared: Any, *, answer: bool) -> msgspec.Struct | None:
-        """Learn a sample, and give its match only if someone will read it."""
+    def learn(self, request: Learn, prepared: Any, *, answer: bool) -> msgspec.Struct | None:
+        """Learn a request's sample, and give its match only if someone will read it.
+
+        Every image passes here, one at a time and in a replay too, so this is where repeats are refused.
+        """
+        fingerprint = request.fingerprint
+        if fingerprint is not None and not request.again and self.taught.has(request.label, fingerprint):
+            raise Known("the model has learned this image already")
         match = None
         if answer:
             match = self.model.learn(prepared)
         else:
             self.model.absorb(prepared)
+        if fingerprint is not None:
+            self.taught.add(request.label, fingerprint)
         self.changed()
         if is_due(self.model.images):
             self.history.add(self.snapshot, self.encoded_snapshot)

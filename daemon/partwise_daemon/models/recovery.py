@@ -8,7 +8,10 @@ from pathlib import Path
 
 from partwise_learner.errors import BadInput
 
+from ..store.database import Database
 from ..store.history import History
+from ..store.migrations import upgrade
+from ..store.model_files import read_checkpoint
 from ..wire.errors import InternalError
 from ..wire.protocol import Learn
 from ..wire.samples import unpack_sample
@@ -20,12 +23,14 @@ log = logging.getLogger(__name__)
 MAX_CRASHES = 2
 
 
-def verify_journal(registry: Registry) -> None:
-    """Raise `BadState` unless every entry is whole."""
+def open_registry(database: Database) -> Registry:
+    """The models at their checkpoints, ready for `replay`. A damaged state is found before any write."""
+    upgrade(database)
+    registry = Registry(database)
     for entry_id in registry.journal.ids():
-        request, _ = registry.journal.read(entry_id)
-        if request.model not in registry:
-            raise registry.database.damaged(f"the journal names a missing model {request.model!r}")
+        registry.journal.read(entry_id)
+    database.start_writing()
+    return registry
 
 
 def replay(registry: Registry) -> None:
@@ -60,14 +65,17 @@ def set_aside(registry: Registry, entry_id: int, request: Learn, reason: str) ->
     with registry.database.transaction():
         registry.journal.set_aside(entry_id, request.sample.source, reason)
         registry.refusals.write(registry.refusals.unsaved())
+    if request.fingerprint is not None:  # or every later feed would bring it back
+        registry.remember(request.model, [(request.fingerprint, request.label)])
     log.error("set aside the image %r of the model %r: %s", request.sample.source, request.model, reason)
     return error
 
 
 def _rebuild(registry: Registry, hosted: HostedModel) -> None:
     ids, hosted.backlog = hosted.backlog, []
-    hosted.model = registry.read_checkpoint(hosted.name)
+    hosted.model = read_checkpoint(registry.database, hosted.name)
     hosted.history = History(registry.database, hosted.name)
+    hosted.taught.load()
     hosted.changed()
     for entry_id in ids:
         _relearn(registry, entry_id, *registry.journal.read(entry_id))
@@ -77,7 +85,8 @@ def _relearn(registry: Registry, entry_id: int, request: Learn, data: bytes) -> 
     hosted = registry[request.model]
     try:
         registry.refusals.check_chain(request)
-        hosted.learn(hosted.model.prepare(unpack_sample(request.sample, data), request.label), answer=False)
+        prepared = hosted.model.prepare(unpack_sample(request.sample, data), request.label)
+        hosted.learn(request, prepared, answer=False)
     except BadInput as error:
         registry.refusals.add(request, error)
     hosted.add_to_backlog(entry_id, len(data))

@@ -6,17 +6,18 @@ from typing import Any
 
 import msgspec
 
-from partwise_learner.errors import BadModel, BadSettings
+from partwise_learner.errors import BadSettings
 from partwise_learner.online import OnlineModel, model_class
 
 from ..store.database import Database
-from ..store.history import History
 from ..store.journal import Journal
 from ..store.ledger import Refusals
+from ..store.model_files import model_names, read_checkpoint
 from ..wire.defaults import DEFAULT_MODEL
 from ..wire.errors import Conflict, NoSuchModel
+from ..wire.fingerprints import Fingerprints, unpack_fingerprints
 from ..wire.limits import MAX_MODELS
-from ..wire.protocol import check_model_name
+from ..wire.protocol import Edit, Marked, check_model_name
 from .checkpoint import Checkpoint
 from .hosted import HostedModel
 
@@ -34,8 +35,9 @@ class Registry:
         self.journal = Journal(database)
         self.refusals = Refusals(database)
         self._models: dict[str, HostedModel] = {}
-        for (name,) in database.run("SELECT name FROM models"):
-            self._models[name] = HostedModel(name, self.read_checkpoint(name), History(database, name))
+        for name in model_names(database):
+            self._models[name] = hosted = HostedModel(name, read_checkpoint(database, name), database)
+            hosted.taught.load()
 
     def __iter__(self) -> Iterator[HostedModel]:
         return iter(self._models.values())
@@ -49,13 +51,6 @@ class Registry:
             known = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
             raise NoSuchModel(f"no model is named {name!r}; the daemon has: {known}")
         return self._models[name]
-
-    def read_checkpoint(self, name: str) -> OnlineModel:
-        [(data,)] = self.database.run("SELECT checkpoint FROM models WHERE name = ?", name)
-        try:
-            return OnlineModel.from_bytes(data)
-        except BadModel as error:
-            raise self.database.damaged(f"model {name!r}: {error}") from None
 
     def create(self, name: str, kind: str | None, settings: dict[str, Any]) -> HostedModel:
         """Make a model, or check that the one of that name has this kind and these settings."""
@@ -78,7 +73,7 @@ class Registry:
     def import_model(self, name: str, data: bytes, replace: bool) -> HostedModel:
         if name in self._models and not replace and not self._is_placeholder(self._models[name]):
             raise Conflict(f"the model {name!r} exists; use another name, or --replace (replace=True)")
-        return self._install(name, OnlineModel.from_bytes(data))
+        return self._install(name, OnlineModel.from_bytes(data), unpack_fingerprints(data))
 
     def delete(self, name: str, confirmed: bool) -> None:
         images = self[name].model.images
@@ -93,17 +88,35 @@ class Registry:
             del self._models[name]
         log.info("deleted the model %r, of %d images", name, images)
 
-    def freeze(self, name: str, frozen: bool) -> HostedModel:
-        hosted = self[name]
-        if hosted.model.frozen != frozen:
-            hosted.model.frozen = frozen
-            try:
-                self.checkpoint(hosted)
-            except BaseException:
-                hosted.model.frozen = not frozen
-                raise
-            log.info("%s the model %r", "froze" if frozen else "unfroze", name)
+    def edit(self, request: Edit) -> HostedModel:
+        """Change a model and checkpoint it. If either fails, the model is as it was."""
+        hosted = self[request.model]
+        before = hosted.model.to_bytes()
+        try:
+            request.apply(hosted.model)
+            if hosted.model.to_bytes() == before:
+                return hosted
+            checkpoint = self.capture(hosted)
+            with self.database.transaction():
+                checkpoint.write()
+                hosted.taught.relabel(request.relabelled())
+        except BaseException:
+            hosted.model = OnlineModel.from_bytes(before)
+            raise
+        checkpoint.saved()
+        hosted.changed()
+        if request.relabelled():
+            hosted.taught.load()
+        log.info("changed a model: %.300r", request)
         return hosted
+
+    def remember(self, name: str, images: list[Marked]) -> None:
+        """Count (fingerprint, label) pairs as taught."""
+        taught = self[name].taught
+        new = taught.lacking(images)
+        with self.database.transaction():
+            taught.write(new)
+        taught.saved(new)
 
     def capture(self, hosted: HostedModel) -> Checkpoint:
         return Checkpoint(hosted, self.database, self.journal, self.refusals)
@@ -114,24 +127,28 @@ class Registry:
             checkpoint.write()
         checkpoint.saved()
 
-    def _install(self, name: str, model: OnlineModel, *, keep_feeds: bool = False) -> HostedModel:
+    def _install(
+        self, name: str, model: OnlineModel, taught: Fingerprints | None = None, *, keep_feeds: bool = False
+    ) -> HostedModel:
         check_model_name(name)
         if name not in self._models and len(self._models) >= MAX_MODELS:
             raise Conflict(f"the daemon has reached its limit of {MAX_MODELS} models; delete one first")
-        hosted = HostedModel(name, model, History(self.database, name))
+        hosted = HostedModel(name, model, self.database)
         hosted.history.add(hosted.snapshot, hosted.encoded_snapshot)
         checkpoint = self.capture(hosted)
         with self.database.transaction():
             self._erase(name, keep_feeds=keep_feeds)
             checkpoint.write()
+            hosted.taught.write(taught or {})
         checkpoint.saved()
+        hosted.taught.saved(taught or {})
         self._models[name] = hosted
         log.info("stored the %s model %r, of %d images", model.kind, name, model.images)
         return hosted
 
     def _erase(self, name: str, *, keep_feeds: bool = False) -> None:
         self.database.run("DELETE FROM models WHERE name = ?", name)
-        for table in ("journal", "set_aside", "history", *(() if keep_feeds else ("feeds",))):
+        for table in ("journal", "set_aside", "history", "taught", *(() if keep_feeds else ("feeds",))):
             self.database.run(f"DELETE FROM {table} WHERE model = ?", name)
 
     def _is_placeholder(self, hosted: HostedModel) -> bool:

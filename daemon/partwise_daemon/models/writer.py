@@ -214,7 +214,7 @@ class Writer:
         try:
             self._registry.refusals.check_chain(request)
             answer = request.result or self._listener.wants_verdicts(request.model)
-            outcome = job.hosted.learn(job.prepared.result(), answer=answer)
+            outcome = job.hosted.learn(request, job.prepared.result(), answer=answer)
         except BadInput as error:
             self._registry.refusals.add(request, error)
             outcome = error

@@ -12,9 +12,10 @@ from typing import Any
 
 from ..wire.errors import BadState, StorageError
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 FILE_NAME = "state.sqlite"
 
+_LOCK_WAIT_MS = 5000  # for an outside program that writes; readers are never waited for
 _APPLICATION_ID = int.from_bytes(b"PtWs", "big")
 _SCHEMA = f"""
 PRAGMA page_size = 8192;
@@ -33,6 +34,8 @@ CREATE TABLE feeds (
 CREATE TABLE clients (id TEXT PRIMARY KEY, last INTEGER NOT NULL, seen REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE refusals (
     client TEXT, number INTEGER, code TEXT NOT NULL, message TEXT NOT NULL, PRIMARY KEY (client, number));
+CREATE TABLE taught (
+    id INTEGER PRIMARY KEY, model TEXT NOT NULL, label TEXT NOT NULL, fingerprints BLOB NOT NULL);
 COMMIT;
 PRAGMA journal_mode = WAL;
 """
@@ -63,6 +66,10 @@ class Database:
                 self._check()
             self.close = stack.pop_all().close
 
+    @property
+    def version(self) -> int:
+        return self.run("PRAGMA user_version")[0][0]
+
     def start_writing(self) -> None:
         self._connection.close()
         with self._access():
@@ -90,9 +97,17 @@ class Database:
             yield
 
     def shrink(self) -> None:
-        """Give back the room of deleted rows, so that no trace of their images stays in the files."""
+        """Give back the room of deleted rows, so that no trace of their images stays in the files.
+
+        What an outside reader still looks at is left for a later call.
+        """
         with self._access():
-            self._connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
+            try:
+                self._connection.executescript(
+                    "PRAGMA incremental_vacuum; PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE);"
+                )
+            finally:
+                self._connection.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
 
     def size(self) -> int:
         return sum(file.stat().st_size for file in self.folder.glob(f"{FILE_NAME}*"))
@@ -111,7 +126,9 @@ class Database:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         uri = f"{self.path.absolute().as_uri()}?mode={mode}"
-        return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(
+            uri, timeout=_LOCK_WAIT_MS / 1000, uri=True, isolation_level=None, check_same_thread=False
+        )
 
     def _create(self) -> None:
         """Built aside and renamed, so that a file in place is either whole or damaged."""
@@ -128,7 +145,8 @@ class Database:
     def _check(self) -> None:
         if self.run("PRAGMA application_id") != [(_APPLICATION_ID,)]:
             raise self.damaged(f"{FILE_NAME} is not a Partwise state")
-        [(version,)] = self.run("PRAGMA user_version")
+        if (version := self.version) < 1:
+            raise self.damaged(f"there is no format {version}")
         if version > STATE_VERSION:
             raise BadState(
                 f"the state in {self.folder} has format {version}, newer than this release's "

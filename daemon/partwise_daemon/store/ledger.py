@@ -1,11 +1,11 @@
-"""What keeps an image from being learned twice: clients' sequence numbers and feeds' positions."""
+"""What keeps a resent request from being learned twice: clients' sequence numbers and feeds' positions."""
 
 import contextlib
 import time
 
 from partwise_learner.errors import BadInput, PartwiseError
 
-from ..wire.errors import Conflict, OutOfOrder, Skipped, StorageError, code_of, error_from
+from ..wire.errors import Conflict, Known, OutOfOrder, Skipped, StorageError, code_of, error_from
 from ..wire.limits import CLIENT_IDLE_SECONDS, MAX_CLIENTS, MAX_FEEDS, WINDOW
 from ..wire.protocol import Learn
 from ..wire.replies import Feed
@@ -100,7 +100,8 @@ class Refusals:
         return None
 
     def check_chain(self, request: Learn) -> None:
-        if request.chained and isinstance(self.find(request, -1), BadInput):
+        before = self.find(request, -1) if request.chained else None
+        if isinstance(before, BadInput) and not isinstance(before, Known):
             raise Skipped("not learned, because the image before it was refused")
 
     def unsaved(self) -> ByClient:
@@ -147,6 +148,11 @@ def open_feed(database: Database, model: str, name: str, again: bool) -> Feed:
 def finish_feed(database: Database, model: str, name: str) -> None:
     _stored_feed(database, model, name)
     database.run("UPDATE feeds SET finished = TRUE WHERE model = ? AND name = ?", model, name)
+
+
+def all_feeds(database: Database, model: str) -> list[Feed]:
+    rows = database.run("SELECT name, position, finished FROM feeds WHERE model = ? ORDER BY name", model)
+    return [Feed(name, position, bool(finished)) for name, position, finished in rows]
 
 
 def _stored_feed(database: Database, model: str, name: str) -> Feed:

@@ -23,6 +23,10 @@ class Skipped(BadInput):
     """A chained image whose predecessor was refused."""
 
 
+class Known(BadInput):
+    """An image whose fingerprint the model has been taught already."""
+
+
 class WrongShape(PartwiseError):
     """A frame made for another shape than the model's."""
 
@@ -58,6 +62,7 @@ ERRORS: dict[str, type[PartwiseError]] = {
     "conflict": Conflict,
     "frozen": Frozen,
     "skipped": Skipped,
+    "known": Known,
     "wrong_shape": WrongShape,
     "out_of_order": OutOfOrder,
     "busy": Busy,

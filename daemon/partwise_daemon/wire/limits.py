@@ -8,6 +8,7 @@ MAX_TEXT_LENGTH = 4096  # of a source, label, sender or feed name
 
 MAX_MODELS = 256
 MAX_FEEDS = 100_000
+MAX_FINGERPRINTS = 10_000_000  # a model's; each takes 8 bytes of memory, of the state and of an export
 MAX_CLIENTS = 100_000
 CLIENT_IDLE_SECONDS = 30 * 86_400
 

@@ -1,12 +1,16 @@
 """The headers of the wire format. docs/protocol.md is the specification."""
 
+import functools
+import operator
 import re
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 import numpy as np
 
-from partwise_learner.errors import BadModel, BadSettings
+from partwise_learner.errors import BadInput, BadModel, BadSettings
+from partwise_learner.online import OnlineModel
 from partwise_learner.storage import MAX_MODEL_BYTES
 
 from .defaults import DEFAULT_MODEL
@@ -19,6 +23,8 @@ VERSION = 1
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Ordinal = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
 Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)]
+Fingerprint = Annotated[int, msgspec.Meta(ge=0)]  # 64 bits that stand for a stored image
+Marked = tuple[Fingerprint, Text | None]  # with the label
 Stream = Literal["snapshot", "verdict", "picture"]
 
 
@@ -42,6 +48,8 @@ class Learn(ModelRequest, kw_only=True, tag="learn"):
     chained: bool = False  # refused if the number before it was
     fitted: bool = False  # the frame's shape is one that the daemon gave
     feed: tuple[Text, Ordinal] | None = None  # (name, position after this input)
+    fingerprint: Fingerprint | None = None
+    again: bool = False  # learned even if the fingerprint is known
     result: bool = True
 
 
@@ -75,13 +83,64 @@ class Export(ModelRequest, kw_only=True, tag="export"):
     pass
 
 
+class GetFeeds(ModelRequest, kw_only=True, tag="feeds"):
+    pass
+
+
+class AskKnown(ModelRequest, kw_only=True, tag="known"):
+    images: list[Marked]
+
+
+class Remember(ModelRequest, kw_only=True, tag="remember"):
+    images: list[Marked]
+
+
 class Create(ModelRequest, kw_only=True, tag="create"):
     kind: Name | None = None
     settings: dict[str, Any] = {}
 
 
-class Freeze(ModelRequest, kw_only=True, tag="freeze"):
+class Edit(ModelRequest, kw_only=True):
+    """A change to a model, made between two images and stored before the reply.
+
+    A subclass in this file is all that the daemon needs of a new verb. Its tag names the model's method, and
+    its own fields are that method's arguments.
+    """
+
+    def apply(self, model: OnlineModel) -> None:
+        verb = str(self.__struct_config__.tag)
+        if not hasattr(model, verb):
+            raise BadInput(f"the model {self.model!r} learns {model.kind}, and so has no {verb}")
+        own = (name for name in self.__struct_fields__ if name not in Edit.__struct_fields__)
+        getattr(model, verb)(**{name: getattr(self, name) for name in own})
+
+    def relabelled(self) -> dict[str, str | None]:
+        """The labels whose images now have another, or with None are no longer in the model."""
+        return {}
+
+
+class Freeze(Edit, kw_only=True, tag="freeze"):
     frozen: bool = True
+
+    def apply(self, model: OnlineModel) -> None:
+        model.frozen = self.frozen
+
+
+class RenameLabel(Edit, kw_only=True, tag="rename_label"):
+    repeatable: ClassVar[bool] = False
+    old: Text
+    new: Text
+
+    def relabelled(self) -> dict[str, str | None]:
+        return {self.old: self.new}
+
+
+class ForgetLabel(Edit, kw_only=True, tag="forget_label"):
+    repeatable: ClassVar[bool] = False
+    label: Text
+
+    def relabelled(self) -> dict[str, str | None]:
+        return {self.label: None}
 
 
 class Import(ModelRequest, kw_only=True, tag="import"):
@@ -136,9 +195,10 @@ class _AnyHeader(msgspec.Struct):
     id: int | None = None
 
 
-_Query = Greet | GetStatus | Describe | GetSnapshot | GetHistory | Export
-_Change = Create | Freeze | Import | Delete | OpenFeed | FinishFeed
-_requests = msgspec.msgpack.Decoder(Learn | Match | _Query | _Change)
+_Query = Greet | GetStatus | Describe | GetSnapshot | GetHistory | Export | GetFeeds | AskKnown
+_Change = Create | Import | Delete | OpenFeed | FinishFeed | Remember
+_Edit = functools.reduce(operator.or_, Edit.__subclasses__())
+_requests = msgspec.msgpack.Decoder(Learn | Match | _Query | _Change | _Edit)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError, ValueError, OverflowError)
 
 encode = msgspec.msgpack.Encoder().encode
@@ -179,6 +239,20 @@ def split_model(data: bytes) -> list[bytes]:
     """A model file as message parts."""
     check_model_size(len(data))
     return [data[start : start + MAX_PART_BYTES] for start in range(0, len(data), MAX_PART_BYTES)]
+
+
+def in_headers(images: Iterable[Marked]) -> Iterator[list[Marked]]:
+    """Fingerprints and labels in lists that each fit a request."""
+    some: list[Marked] = []
+    size = 0
+    for fingerprint, label in images:
+        some.append((fingerprint, label))
+        size += 16 + 4 * len(label or "")  # at most
+        if size > MAX_HEADER_BYTES // 2:
+            yield some
+            some, size = [], 0
+    if some:
+        yield some
 
 
 def encode_request(request: Request) -> bytes:
