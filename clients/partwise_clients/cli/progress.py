@@ -22,6 +22,7 @@ def left_out(source: "Source") -> list[str]:
         "dropped for newer frames": tally.dropped,
         "unchanged": tally.unchanged,
         "with no face": tally.faceless,
+        "named more than once": tally.repeated,
     }
     return [f"{number:,} {reason}" for reason, number in counts.items() if number]
 

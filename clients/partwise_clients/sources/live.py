@@ -40,6 +40,7 @@ class Tally:
     dropped: int = 0
     unchanged: int = 0
     faceless: int = 0
+    repeated: int = 0  # reached by a second path
 
 
 def is_live(location: str) -> bool:
