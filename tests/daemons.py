@@ -1,10 +1,12 @@
 """Fixtures that run `partwise serve` in processes of their own, on loopback."""
 
+import contextlib
 import multiprocessing
 import os
 import re
 import signal
 import socket
+import sqlite3
 import sys
 import time
 from multiprocessing import forkserver
@@ -26,6 +28,16 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.01)
     return value
+
+
+def state_files(daemon):
+    files = (daemon.state / name for name in ("state.sqlite", "state.sqlite-wal"))
+    return {file.name: content for file in files if file.exists() and (content := file.read_bytes())}
+
+
+def edit_state(daemon, sql, *values):
+    with contextlib.closing(sqlite3.connect(daemon.state / "state.sqlite", isolation_level=None)) as database:
+        return database.execute(sql, values).fetchall()
 
 
 def _serve(arguments, log, fault):

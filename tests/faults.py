@@ -4,7 +4,7 @@ import os
 import signal
 
 from partwise_daemon.models import hosted
-from partwise_daemon.store import ledger
+from partwise_daemon.store import database, ledger, migrations, taught
 from partwise_learner.model.category import Category
 
 POISON = "poison.png"
@@ -33,5 +33,26 @@ def checkpoint_often():
     hosted.CHECKPOINT_IMAGES = 60
 
 
+def wait_long_for_locks():
+    database._LOCK_WAIT_MS = 3_600_000
+
+
 def remember_three_feeds():
     ledger.MAX_FEEDS = 3
+
+
+def remember_twenty_fingerprints():
+    taught.MAX_FINGERPRINTS, taught._ROW_FINGERPRINTS = 20, 4
+
+
+def die_while_upgrading():
+    """After the last step's writes, which a tiny cache has spilled into the files."""
+    last = max(migrations.MIGRATIONS)
+    step = migrations.MIGRATIONS[last]
+
+    def faulty(state):
+        state.run("PRAGMA cache_size = 1")
+        step(state)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    migrations.MIGRATIONS[last] = faulty

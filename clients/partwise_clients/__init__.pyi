@@ -5,3 +5,4 @@ from .errors import Frozen as Frozen
 from .errors import NoDaemon as NoDaemon
 from .errors import NoSuchModel as NoSuchModel
 from .errors import StorageError as StorageError
+from .pipeline import AlreadyLearned as AlreadyLearned

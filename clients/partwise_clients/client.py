@@ -110,6 +110,8 @@ class Client:
         masks: bool = False,
         results: bool = True,
         feed: Feed | None = None,
+        fingerprints: Iterable[int | None] | None = None,
+        again: bool = False,
         window: int = WINDOW,
         bgr: bool = False,
     ) -> Generator[Any | Failure, None, None]:
@@ -128,11 +130,15 @@ class Client:
         feed : Feed, optional
             From `open_feed`. `inputs` must then be the source without its first `feed.position` inputs.
             The daemon records how far it has got, and that it is finished when `inputs` runs out.
+        fingerprints : iterable, optional
+            For each input, a number from 0 to 2**64 - 1 that stands for it, or None. An input that the model
+            has been taught under the same number and label gives `AlreadyLearned`, unless `again`.
         window : int
             How many inputs may await their replies. Give 1 for a source that blocks, such as a camera,
             so that each result comes at once and each frame is fresh.
         """
-        mode = Mode(learn, masks, results, feed=feed, window=window, bgr=bgr)
+        marks = None if fingerprints is None else iter(fingerprints)
+        mode = Mode(learn, masks, results, feed=feed, window=window, bgr=bgr, fingerprints=marks, again=again)
         yield from self._pipeline.run(several(inputs), mode)
         if feed:
             self._connection.call(protocol.FinishFeed(model=self.model, name=feed.name))
@@ -141,6 +147,20 @@ class Client:
         """Find how far the feed of this name has got, or start it. `again` starts it from the beginning."""
         self._pipeline.prepare_to_learn()
         return self._connection.call(protocol.OpenFeed(model=self.model, name=name, again=again), Feed)
+
+    def feeds(self) -> list[Feed]:
+        """The model's named feeds."""
+        return self._connection.call(protocol.GetFeeds(model=self.model), list[Feed])
+
+    def known(self, images: Iterable[protocol.Marked]) -> list[bool]:
+        """For each (fingerprint, label or None), whether the model has been taught that image."""
+        requests = (protocol.AskKnown(model=self.model, images=some) for some in protocol.in_headers(images))
+        return [known for request in requests for known in self._connection.call(request, list[bool])]
+
+    def remember(self, images: Iterable[protocol.Marked]) -> None:
+        """Count each (fingerprint, label or None) as taught, without learning anything."""
+        for some in protocol.in_headers(images):
+            self._connection.call(protocol.Remember(model=self.model, images=some))
 
     @property
     def shape(self) -> Shape | None:
@@ -184,6 +204,14 @@ class Client:
     def unfreeze(self) -> ModelInfo:
         """Let the model learn again."""
         return self._connection.call(protocol.Freeze(model=self.model, frozen=False), ModelInfo)
+
+    def rename_label(self, old: str, new: str) -> ModelInfo:
+        """Call a views model's object by another label. If it has that label, the two become one object."""
+        return self._connection.call(protocol.RenameLabel(model=self.model, old=old, new=new), ModelInfo)
+
+    def forget_label(self, label: str) -> ModelInfo:
+        """Delete a views model's object, with all its views."""
+        return self._connection.call(protocol.ForgetLabel(model=self.model, label=label), ModelInfo)
 
     def export(self) -> bytes:
         """The model as the bytes of a model file, which `Learner.load` and `from_bytes` read."""

@@ -4,12 +4,12 @@ import math
 import secrets
 import time
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from partwise_daemon.wire import protocol
-from partwise_daemon.wire.errors import Busy, Frozen, NoSuchModel, OutOfOrder, StorageError, WrongShape
+from partwise_daemon.wire.errors import Busy, Frozen, Known, NoSuchModel, OutOfOrder, StorageError, WrongShape
 from partwise_daemon.wire.limits import MAX_PART_BYTES, MAX_TEXT_LENGTH, WINDOW
 from partwise_daemon.wire.replies import AnyMatch, Feed, ModelInfo
 from partwise_daemon.wire.samples import Sample, as_text, pack_sample
@@ -24,6 +24,10 @@ from .connection import Connection, Ticket, decode
 _WINDOW_BYTES = MAX_PART_BYTES
 
 
+class AlreadyLearned(Failure, frozen=True):
+    """Stands in the results for an input whose fingerprint the model has been taught."""
+
+
 @dataclass(frozen=True)
 class Mode:
     """How inputs are treated. `strict` raises at a bad one, where otherwise a `Failure` is yielded."""
@@ -35,6 +39,8 @@ class Mode:
     feed: Feed | None = None
     window: int = WINDOW
     bgr: bool = False
+    fingerprints: Iterator[int | None] | None = None
+    again: bool = False
 
 
 @dataclass
@@ -50,6 +56,7 @@ class _Slot:
     """One input between being read and its result being yielded."""
 
     position: int
+    fingerprint: int | None
     source: str | None = None
     image: Any = None  # kept, and sent alone, while the model's shape is in doubt
     label: str | None = None
@@ -146,10 +153,12 @@ class _Run:
         return slot.ticket is None or self._connection.has_reply(slot.ticket)
 
     def _start(self, position: int, item: Any) -> _Slot:
-        self._slots.append(slot := _Slot(position))
+        fingerprints = self._mode.fingerprints
+        self._slots.append(slot := _Slot(position, next(fingerprints, None) if fingerprints else None))
         image, label = item if _is_labelled(item) else (item, None)
         if isinstance(image, Failure):
-            slot.source, slot.error = image.source, BadInput(image.error)
+            refusal = Known if isinstance(image, AlreadyLearned) else BadInput
+            slot.source, slot.error = image.source, refusal(image.error)
             return slot
         if self._mode.learn:
             slot.label = image.label if label is None and isinstance(image, LazyImage) else label
@@ -191,6 +200,8 @@ class _Run:
                 chained=mode.strict and slot is not self._slots[0],
                 fitted=self._pipeline.shape is not None,
                 feed=(mode.feed.name, slot.position) if mode.feed else None,
+                fingerprint=slot.fingerprint,
+                again=bool(mode.again),
                 result=bool(mode.results),
             )
         else:
@@ -206,7 +217,9 @@ class _Run:
         if slot.error:
             if self._mode.strict:
                 raise slot.error
-            return Failure(slot.source, str(slot.error))
+            return (AlreadyLearned if isinstance(slot.error, Known) else Failure)(
+                slot.source, str(slot.error)
+            )
         if slot.image is not None:
             self._shape_confirmed = True
             if self._mode.learn and not self._pipeline.shape:

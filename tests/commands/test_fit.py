@@ -27,7 +27,11 @@ def test_fit_the_daemon_and_the_library_give_one_model(partwise, new_daemon, rob
     partwise("feed", robots, "--connect", daemon.endpoint)
     assert "Learned 120 images" in partwise("fit", robots, "--output", "fitted", *flags)
     with daemon.client() as client:
-        assert Path("fitted").read_bytes() == client.export() == library.to_bytes()
+        assert (
+            Path("fitted").read_bytes()
+            == Learner.from_bytes(client.export()).to_bytes()
+            == library.to_bytes()
+        )
 
 
 def test_named_prototypes_start_the_model(partwise, robots):

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import faults
-from daemons import wait_until
+from daemons import edit_state, state_files, wait_until
 from partwise_clients import Conflict, StorageError
 from partwise_daemon.wire.errors import InternalError
 from partwise_learner import Failure, Learner
@@ -30,16 +30,6 @@ def library_model(images):
     learner = Learner()
     learner.learn_many(images)
     return learner.to_bytes()
-
-
-def state_files(daemon):
-    files = (daemon.state / name for name in ("state.sqlite", "state.sqlite-wal"))
-    return {file.name: content for file in files if file.exists() and (content := file.read_bytes())}
-
-
-def edit_state(daemon, sql):
-    with contextlib.closing(sqlite3.connect(daemon.state / "state.sqlite", isolation_level=None)) as database:
-        return database.execute(sql).fetchall()
 
 
 def limit_files(daemon, size):
@@ -85,6 +75,23 @@ def test_a_clean_exit_checkpoints_and_leaves_no_image_behind(daemon, client, num
     assert not any(row_of_pixels in file.read_bytes() for file in daemon.state.iterdir())
     assert "replaying" not in daemon.start().log
     assert client.export() == library_model(IMAGES[:50])
+
+
+def test_an_outside_reader_stops_nothing_and_images_leave_once_it_has(daemon, client):
+    row_of_pixels = to_frame(IMAGES[9]).pixels[50].tobytes()
+
+    def traces():
+        return any(row_of_pixels in content for content in state_files(daemon).values())
+
+    client.learn_many(IMAGES[:10])
+    with contextlib.closing(sqlite3.connect(daemon.state / "state.sqlite", isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        assert reader.execute("SELECT count(*) FROM journal").fetchall() == [(10,)]
+        assert daemon.stop() == 0
+        daemon.start(faults.wait_long_for_locks)  # starting shrinks the files, as being idle does
+        assert client.snapshot().images == 10
+        assert reader.execute("SELECT count(*) FROM journal").fetchall() == [(10,)]
+    wait_until(lambda: not traces())
 
 
 def test_the_state_is_for_its_owner_only(daemon, client):

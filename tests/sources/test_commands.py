@@ -38,6 +38,11 @@ def learned_from(source):
     return learner.to_bytes()
 
 
+def model_of(client):
+    """Without the fingerprints that an export holds."""
+    return Learner.from_bytes(client.export()).to_bytes()
+
+
 def rows(text):
     return list(csv.DictReader(io.StringIO(text, newline="")))
 
@@ -48,7 +53,7 @@ def rows(text):
 def test_feed_learns_what_the_library_learns(partwise, client, flags, options):
     save("robots", ROBOTS[:30])
     assert "Learned 30 images" in partwise("feed", "robots", *flags).out
-    assert client.export() == learned_from(Source("robots", **options))
+    assert model_of(client) == learned_from(Source("robots", **options))
 
 
 def test_a_file_is_learned_once_unless_asked_again(partwise, client):
@@ -72,15 +77,14 @@ def test_other_models_and_other_crops_learn_a_file_afresh(partwise, client):
     assert "Learned 5 images" in partwise("feed", "robots", "--in-order").out
 
 
-def test_a_killed_feed_resumes_to_the_very_same_model(partwise, client, monkeypatch):
+def test_a_killed_feed_resumes_to_the_very_same_model(partwise, client):
     np.save("robots.npy", ROBOTS * 15)
     with subprocess.Popen([*PARTWISE, "feed", "robots.npy"]) as feeder:
         wait_until(lambda: client.info().images > 50)
         feeder.kill()
     assert client.info().images < 1200
-    monkeypatch.setenv("XDG_STATE_HOME", os.devnull)  # an unchanged source needs no record
     partwise("feed", "robots.npy")
-    assert client.export() == learned_from(Source("robots.npy"))
+    assert model_of(client) == learned_from(Source("robots.npy"))
 
 
 def test_bad_files_are_named_counted_and_tried_again(partwise, client):

@@ -50,4 +50,4 @@ def test_feed_match_history_and_restart(daemon, tmp_path):
     expected = ViewRecognizer()
     expected.learn_many([*training, *((image, "newcomer") for image, _ in late)])
     with daemon.client("things") as client:
-        assert client.export() == expected.to_bytes()
+        assert ViewRecognizer.from_bytes(client.export()).to_bytes() == expected.to_bytes()

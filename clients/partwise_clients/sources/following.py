@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,16 +27,25 @@ class _Watched:
     wait: float = _SETTLE_IMAGE
 
 
-def arrivals(locations: list[str], arrange: Callable[[list[str]], list[str]]) -> Iterator[Entry]:
-    """For ever, the contents of each file once it is complete. A rewritten file is new again."""
+def arrivals(
+    locations: list[str], arrange: Callable[[list[str]], list[str]], identity: Callable[[Entry], Hashable]
+) -> Iterator[Entry]:
+    """For ever, the contents of each file once it is complete. Of a rewritten file, what is new in it."""
     watched: dict[str, _Watched] = {}
+    taken: dict[str, set[Hashable]] = {}  # by path, what the file held when it was last read
     while True:
         now = time.monotonic()
         paths = (file.path for location in locations for file in list_files(location))
         watched = {path: state for path in paths if (state := _look(path, watched.get(path)))}
         pause = max(_POLL, 2 * (time.monotonic() - now))
-        for path in arrange([path for path, state in watched.items() if now > state.since + state.wait]):
-            yield from _take(path, watched[path])
+        if due := [path for path, state in watched.items() if now > state.since + state.wait]:
+            taken = {path: held for path, held in taken.items() if path in watched}
+            seen = set[Hashable]().union(*taken.values())
+            for path in arrange(due):
+                if entries := {identity(entry): entry for entry in _take(path, watched[path])}:
+                    yield from (entry for name, entry in entries.items() if name not in seen)
+                    taken[path] = set(entries)
+                    seen.update(entries)
         time.sleep(pause)
 
 

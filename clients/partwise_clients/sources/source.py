@@ -1,10 +1,9 @@
 """`Source`: files, folders, archives, videos and cameras as one stream of images."""
 
-import hashlib
 import itertools
 import os
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,14 +23,15 @@ from .walking import is_pattern, list_files
 
 Location = str | os.PathLike[str]
 Item = TypeVar("Item")
+Note = Callable[[Stored, LazyImage], None]
 
 
 @dataclass(eq=False)
 class Source:
     """The images at some locations, as `LazyImage`s for `learn_many` or `match_many`.
 
-    Nothing is decoded until it is used. A file that cannot be read takes its turn like any other, and
-    raises `BadImage` when used.
+    A file that is reached by several paths comes once. Nothing is decoded until it is used.
+    A file that cannot be read takes its turn like any other, and raises `BadImage` when used.
 
     Parameters
     ----------
@@ -100,18 +100,22 @@ class Source:
         """How many images there are, if that is known without decoding."""
         if self.live or self.cropping.searches or self._clips:
             return None
-        return len(self._entries[: self.limit][self._shard[0] :: self._shard[1]])
-
-    @property
-    def treatment(self) -> str:
-        """The options that make one picture into different samples."""
-        return repr((self.crop, self.faces, self.objects, self.label, self.label_from_folder))
+        return len(self.entries[: self.limit][self._shard[0] :: self._shard[1]])
 
     @cached_property
-    def identity(self) -> str:
-        """Equal for finite sources that give the same images in the same order, `limit` aside."""
-        keys = [(file.key, getattr(image, "key", None)) for file, image in self._entries]
-        return hashlib.sha256(ascii((self.treatment, self.fps, self._shard, keys)).encode()).hexdigest()
+    def entries(self) -> list[Entry]:
+        """The stored images and videos as they are now, each once, in the order of reading."""
+        spool = Spool()
+        entries: list[Entry] = []
+        for location in self._paths:
+            if len(self._paths) == 1 or not is_note(Path(location).name):
+                found = [entry for file in list_files(location) for entry in contents(file, spool)]
+                entries += found or [(Stored(location), Stored(location).failure("no images here"))]
+        distinct: dict[Hashable, Entry] = {}
+        for entry in entries:
+            distinct.setdefault(self._identity(entry), entry)
+        self.tally.repeated = len(entries) - len(distinct)
+        return self._arranged(list(distinct.values()))
 
     def shard(self, index: int, count: int) -> "Source":
         """Share `index` of `count`. It can be sent to another process, and decodes only its own files."""
@@ -121,14 +125,18 @@ class Source:
         return replace(self, locations=paths, _shard=(index, count))
 
     def __iter__(self) -> Iterator[LazyImage]:
+        return self.images()
+
+    def images(self, note: Note | None = None) -> Iterator[LazyImage]:
+        """As iterating does. `note` hears of each stored picture and its file, before any cropping."""
         index, count = self._shard
-        entries = self._entries if not self.follow else arrivals(self._paths, self._arranged)
+        entries = self.entries if not self.follow else arrivals(self._paths, self._arranged, self._identity)
         # Whole files are dealt out, unless that would change the images or leave a share empty.
         if count > 1 and self.limit is None and not self.objects and not 0 < self._clips < count:
             ranked = sorted(enumerate(entries), key=lambda pair: isinstance(pair[1][1], Clip))
             entries = [entry for _, entry in sorted(ranked[index::count], key=lambda pair: pair[0])]
             index, count = 0, 1
-        return itertools.islice(self._images(entries), index, self.limit, count)
+        return itertools.islice(self._images(entries, note), index, self.limit, count)
 
     def _check(self) -> None:
         if not self._paths and not self._streams:
@@ -145,35 +153,35 @@ class Source:
             if not (is_pattern(path) or Path(path).expanduser().exists()):
                 raise BadSettings(f"{printable(path)}: there is no such folder to follow")
 
-    @cached_property
-    def _entries(self) -> list[Entry]:
-        spool = Spool()
-        entries: list[Entry] = []
-        for location in self._paths:
-            if len(self._paths) == 1 or not is_note(Path(location).name):
-                found = [entry for file in list_files(location) for entry in contents(file, spool)]
-                entries += found or [(Stored(location), Stored(location).failure("no images here"))]
-        return self._arranged(entries)
+    def _identity(self, entry: Entry) -> Hashable:
+        """Equal for one image reached by several paths, unless they label it differently."""
+        file, content = entry
+        return getattr(content, "key", None) or file.key or file.name, self._label(file)
 
     @property
     def _clips(self) -> int:
-        return sum(isinstance(image, Clip) for _, image in self._entries)
+        return sum(isinstance(image, Clip) for _, image in self.entries)
 
     def _arranged(self, items: list[Item]) -> list[Item]:
         if self.shuffle and not self.objects:
             random.Random(self.seed).shuffle(items)
         return items
 
-    def _images(self, entries: Iterable[Entry]) -> Iterator[LazyImage]:
+    def _images(self, entries: Iterable[Entry], note: Note | None) -> Iterator[LazyImage]:
+        def labelled(file: Stored, image: LazyImage) -> LazyImage:
+            if note:
+                note(file, image)
+            return image if (label := self._label(file)) is None else replace(image, label=label)
+
         stills = Cropper(self.cropping)
         for file, content in entries:
             if isinstance(content, Clip):
                 cropper = Cropper(self.cropping)
                 for image in content.images(self.fps):
-                    yield from self._crops(cropper, self._labelled(image, file))
+                    yield from self._crops(cropper, labelled(file, image))
                 yield from cropper.finish()
             else:
-                yield from self._crops(stills, self._labelled(content, file))
+                yield from self._crops(stills, labelled(file, content))
         yield from stills.finish()
         if self._streams:
             yield from self._live_images()
@@ -200,7 +208,7 @@ class Source:
         self.tally.faceless += self.faces and not crops
         return crops
 
-    def _labelled(self, image: LazyImage, file: Stored) -> LazyImage:
+    def _label(self, file: Stored) -> str | None:
         if self.label_from_folder:
-            return replace(image, label=printable(Path(os.path.abspath(file.name)).parent.name))  # noqa: PTH100
-        return image if self.label is None else replace(image, label=self.label)
+            return printable(Path(os.path.abspath(file.name)).parent.name)  # noqa: PTH100
+        return self.label
