@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "models",
-        help="create, list, freeze, export, import or delete models",
+        help="create, list, freeze, relabel, export, import or delete models",
         description="Manage the daemon's named models. With no action, list them.",
     )
     add_client_options(parser, model=False)
@@ -42,6 +42,11 @@ def add_parser(subparsers: Any) -> None:
     add_settings_options(creating)
     add("freeze", _freeze, "let a model only match")
     add("unfreeze", _unfreeze, "let a frozen model learn again")
+    renaming = add("rename-label", _rename_label, "rename a views model's label, or join it to another")
+    renaming.add_argument("old", metavar="OLD")
+    renaming.add_argument("new", metavar="NEW")
+    forgetting = add("forget-label", _forget_label, "delete a views model's label, with its views")
+    forgetting.add_argument("label", metavar="LABEL")
     exporting = add("export", _export, "write a model to a file")
     exporting.add_argument("file", type=Path, metavar="FILE")
     exporting.add_argument("--replace", action="store_true", help="overwrite the file if it exists")
@@ -72,6 +77,16 @@ def _freeze(client: "Client", args: argparse.Namespace) -> None:
 
 def _unfreeze(client: "Client", args: argparse.Namespace) -> None:
     print_models([client.unfreeze()])
+
+
+def _rename_label(client: "Client", args: argparse.Namespace) -> None:
+    client.rename_label(args.old, args.new)
+    print(printable(f"Renamed {args.old!r} to {args.new!r} in {client.model}"))
+
+
+def _forget_label(client: "Client", args: argparse.Namespace) -> None:
+    client.forget_label(args.label)
+    print(printable(f"Forgot {args.label!r} in {client.model}"))
 
 
 def _export(client: "Client", args: argparse.Namespace) -> None:

@@ -1,0 +1,70 @@
+"""Changes to a hosted model between two images."""
+
+import resource
+
+import pytest
+
+from partwise_clients import StorageError
+from partwise_clients.cli.main import main
+from partwise_learner import BadInput, Failure, ViewRecognizer
+from scenes import KITE, scenes
+
+VIEWS = [(image, "robot") for image in scenes(3)] + [(image, "kite") for image in scenes(3, parts=KITE)]
+
+
+def labels(snapshot):
+    return [known.label for known in snapshot.objects]
+
+
+def test_edits_are_the_librarys_and_outlast_a_kill(daemon, client):
+    library = ViewRecognizer()
+    for verb, arguments in [("rename_label", ("robot ", "droid")), ("forget_label", ("kite",))]:
+        for model in (client, library):
+            model.learn_many(VIEWS)
+            getattr(model, verb)(*arguments)
+            model.learn_many(VIEWS[:1])
+        daemon.kill()
+        daemon.start()
+        assert client.export() == library.to_bytes()
+    assert labels(client.snapshot()) == ["droid", "robot"]
+    assert [row["images"] for row in client.history()] == [0, 10, 14]
+
+
+def test_the_commands_and_what_a_subscriber_sees(daemon, client, capsys):
+    client.learn_many(VIEWS)
+    with client.subscribe() as snapshots:
+        assert labels(snapshots.receive(30)) == ["robot", "kite"]
+        for words, expected in [
+            (["rename-label", "default", "kite", "cerf-volant"], ["robot", "cerf-volant"]),
+            (["forget-label", "default", "robot"], ["cerf-volant"]),
+        ]:
+            assert main(["models", *words, "--connect", daemon.endpoint]) == 0
+            assert labels(snapshots.receive(30)) == expected
+    assert main(["models", "forget-label", "default", "robot", "--connect", daemon.endpoint]) == 1
+    assert "no label 'robot'" in capsys.readouterr().err
+
+
+def test_fingerprints_follow_their_label(client):
+    def teach(views):
+        return sum(not isinstance(result, Failure) for result in client.stream(views, fingerprints=range(6)))
+
+    assert teach(VIEWS) == 6
+    client.rename_label("robot", "droid")
+    assert teach((image, "droid ") for image, _ in VIEWS[:3]) == 0
+    client.forget_label("kite")
+    assert teach([(image, "droid") for image, _ in VIEWS[:3]] + VIEWS[3:]) == 3
+
+
+def test_a_part_model_has_no_labels(client):
+    with pytest.raises(BadInput, match="learns parts"):
+        client.forget_label("robot")
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_an_edit_that_cannot_be_stored_changes_nothing(daemon, client):
+    list(client.stream(VIEWS, fingerprints=range(6)))
+    before = client.export()
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
+    with pytest.raises(StorageError):
+        client.forget_label("kite")
+    assert client.export() == before
