@@ -32,7 +32,7 @@ class Service:
 
     def handle(self, call: Call) -> None:
         request = call.request
-        if isinstance(request, _CHANGES):
+        if isinstance(request, _AFTER_COMMITTED):
             self._writer.drain()
         outcome: Outcome
         try:
@@ -104,12 +104,9 @@ class Service:
         )
 
 
-# These come after every image that has been committed.
-_CHANGES = (
-    protocol.Create,
-    protocol.Edit,
-    protocol.Import,
-    protocol.Delete,
-    protocol.OpenFeed,
-    protocol.Remember,
+# These come after every image that has been committed, with no write under way. An export would otherwise
+# find a checkpoint's fingerprints both on the disk and in memory.
+_AFTER_COMMITTED = (
+    *(protocol.Create, protocol.Edit, protocol.Import, protocol.Delete),
+    *(protocol.OpenFeed, protocol.Remember, protocol.Export),
 )

@@ -77,6 +77,7 @@ class Taught:
                     waiting.pop(value, None)
 
     def everything(self) -> Fingerprints:
+        """Call when no write is under way."""
         result = self._read()
         for label, values in self.unsaved().items():
             result[label] = np.concatenate([result.get(label, _NONE), values])
