@@ -2,14 +2,12 @@
 
 import io
 import itertools
-import os
 import statistics
 import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from unittest import mock
 
 import imagezmq
 import numpy as np
@@ -149,7 +147,6 @@ def video_rows(data: Path) -> list[Row]:
 def measure(data: Path) -> list[Row]:
     with (
         state_folder() as state,
-        mock.patch.dict(os.environ, XDG_STATE_HOME=str(Path(state, "feeder").absolute())),
         serving(Path(state, "daemon")) as served,
     ):
         rows = jpeg_rows(data, served.endpoint) + feed_rows(data, served.endpoint)
