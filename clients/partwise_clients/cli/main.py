@@ -6,6 +6,7 @@ Each subcommand is a module in `commands`, with `add_parser(subparsers)` and
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -56,6 +57,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # Windows would use a code page
     args = build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
     try:
         status = importlib.import_module(f".commands.{args.command}", __package__).run(args)

@@ -16,7 +16,7 @@ from .markup import box, tag
 from .monitor import Monitor
 
 _TICK_MILLISECONDS = 150
-_STYLE = files(__package__).joinpath("style.css").read_text()
+_STYLE = files(__package__).joinpath("style.css").read_text("utf-8")
 _TEMPLATE = """
 {% block postamble %}<style>html, body { height: auto; background: #f1f5f9; }</style>{% endblock %}
 """

@@ -59,8 +59,8 @@ async def _serve(monitor: Monitor, port: int, ready: Callable[[str], None]) -> N
     http = HTTPServer(RuleRouter([Rule(_OwnPage(), pages), Rule(AnyMatches(), refusal)]))
     http.add_sockets(sockets)
     BaseServer(IOLoop.current(), pages, http).start()
-    stop = asyncio.Event()
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))  # Windows has no loop handlers
     ready(f"http://{ADDRESS}:{sockets[0].getsockname()[1]}/")
     await stop.wait()

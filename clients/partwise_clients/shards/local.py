@@ -4,13 +4,13 @@ import contextlib
 import logging
 import multiprocessing
 import signal
+import sys
 from collections import Counter
 from collections.abc import Iterator
-from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
-from partwise_learner.errors import PartwiseError
+from partwise_learner.errors import BadSettings, PartwiseError
 
 from .job import Job, Result, learn_shard
 
@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 _ATTEMPTS = 3
 _REPORT_EVERY = 50  # images
+_MAX_ON_WINDOWS = 60  # it waits for at most 64 handles at once, some of them Python's own
+_START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 
 
 class Progress(NamedTuple):
@@ -27,18 +29,31 @@ class Progress(NamedTuple):
     learned: int
 
 
-def load_workers() -> None:
-    """Begin to load the kernels, once and in the background, in the process from which workers are forked."""
-    forkserver.set_forkserver_preload([f"{__package__}.warm"])
-    # Workers inherit deafness to Ctrl-C, and leave it to this process to stop them.
+def prepare_workers(count: int) -> None:
+    """Where workers can be forked, begin to load the kernels, once and in the background, in their parent."""
+    if sys.platform == "win32" and count > _MAX_ON_WINDOWS:
+        raise BadSettings(f"Windows runs at most {_MAX_ON_WINDOWS} workers; for more, use --scheduler")
+    if _START_METHOD == "forkserver":
+        from multiprocessing import forkserver
+
+        forkserver.set_forkserver_preload([f"{__package__}.warm"])
+        with _deaf_to_ctrl_c():
+            forkserver.ensure_running()
+
+
+@contextlib.contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers are deaf, from birth if they can inherit it, and leave it to the command to stop them."""
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    forkserver.ensure_running()
-    signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def in_processes(jobs: list[Job]) -> Iterator[Progress | Result]:
     """Reports of progress, and each job's result as it is finished."""
-    processes = multiprocessing.get_context("forkserver")
+    processes: Any = multiprocessing.get_context(_START_METHOD)
     running: dict[Connection, tuple[Job, Any]] = {}
     attempts: Counter[int] = Counter()
 
@@ -89,7 +104,7 @@ def _work(job: Job, pipe: Connection) -> None:
             pipe.send(Progress(job.number, learned))
 
     # A broken pipe means that the command has been killed, and nobody wants the result.
-    with contextlib.suppress(BrokenPipeError):
+    with _deaf_to_ctrl_c(), contextlib.suppress(BrokenPipeError):
         try:
             pipe.send(learn_shard(job, report))
         except (PartwiseError, OSError) as error:

@@ -12,6 +12,7 @@ from partwise_learner.errors import BadInput
 from ..counting import Count
 from ..kernels import load_kernels
 from ..plot_file import check_plot, save_figure
+from ..posix import require_posix
 from ..snapshot_output import draw, print_snapshot
 from ..terminal import printable
 
@@ -41,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
     from ...feeding import results_in_order
     from ...sources import Source
 
+    require_posix()
     check_plot(args.plot, args.folder)
     images: Source | list[LazyImage]
     total: int | None

@@ -59,9 +59,9 @@ def run(args: argparse.Namespace) -> int:
     kind, settings = _kind(args), read_settings(args)
     shards = _shard_count(args, kind)
     if shards > 1 and not args.scheduler:
-        from ...shards.local import load_workers
+        from ...shards.local import prepare_workers
 
-        load_workers()
+        prepare_workers(shards)
     if args.prototype:
         settings["prototypes"] = args.prototype
     load_kernels(kind)

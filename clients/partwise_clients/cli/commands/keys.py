@@ -2,6 +2,8 @@
 
 import argparse
 import shlex
+import subprocess
+import sys
 from typing import Any
 
 from ..terminal import printable
@@ -30,10 +32,14 @@ def run(args: argparse.Namespace) -> int:
     for file in files:
         print(f"Wrote {printable(str(file))}")
     print("Move each file to its client's machine, privately. Then run")
-    print(printable(f"  here:   partwise serve --bind tcp://0.0.0.0:5570 --keys {shlex.quote(args.folder)}"))
+    print(printable(f"  here:   partwise serve --bind tcp://0.0.0.0:5570 --keys {_quoted(args.folder)}"))
     print(f"  there:  partwise status --connect tcp://THIS-HOST:5570 --key {files[0].name}")
     return 0
 
 
 def _again(args: argparse.Namespace) -> str:
-    return shlex.join(["partwise", "keys", args.folder, "NAME"])
+    return f"partwise keys {_quoted(args.folder)} NAME"
+
+
+def _quoted(word: str) -> str:
+    return subprocess.list2cmdline([word]) if sys.platform == "win32" else shlex.quote(word)

@@ -11,6 +11,7 @@ from partwise_learner.errors import BadSettings
 
 from ..kernels import loading_kernels
 from ..options import add_kind_option, add_settings_options, read_settings
+from ..posix import require_posix
 from ..source_options import add_crop_options, read_cropping
 
 log = logging.getLogger("partwise_daemon")
@@ -56,6 +57,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    require_posix()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
     settings = read_settings(args)
