@@ -27,9 +27,7 @@ MAX_IMAGE_BYTES = 256 * 2**20
 MAX_CAMERAS = 64  # whose backgrounds are remembered
 _MAX_NAME_LENGTH = 200
 _IDLE_SECONDS = 30.0  # after which an item held back for a better view is taken as it is
-_QUIET_SECONDS = (
-    0.25  # without a request, before closing; longer waits for slower uploads, and delays the exit
-)
+_QUIET_SECONDS = 0.25  # with no request, before closing; more lets slow uploads end, and delays the exit
 _CLOSING_SECONDS = 5.0  # at most, for senders that do not wait for their replies
 
 Submit = Callable[[str, LazyImage, str], object]
