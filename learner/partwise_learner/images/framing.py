@@ -19,7 +19,8 @@ from .pillow import to_array
 from .reader import Spare
 from .values import stretch, without_alpha
 
-_OVERSAMPLING = 1.5  # a JPEG is decoded at no less than this many times the size needed
+_OVERSAMPLING = 1.5  # a JPEG is decoded at no less than this many times the size needed; less aliases
+_REDUCING_GAP = 2.0  # blocks are averaged down to this many times the size needed; more is slower, and finer
 _GRAY_TOLERANCE = 2  # levels by which a codec's rounding may part the channels of a gray picture
 
 
@@ -178,7 +179,9 @@ def _fitted_size(height: float, width: float, shape: Shape) -> Shape:
 def _resample(pixels: NDArray[np.uint8], size: Shape) -> NDArray[np.uint8]:
     """A new array of this size that fills the range, and is 2-D if the picture is gray."""
     if pixels.shape[:2] != size:
-        resized = Image.fromarray(pixels).resize(size[::-1], Image.Resampling.BICUBIC, reducing_gap=2.0)
+        resized = Image.fromarray(pixels).resize(
+            size[::-1], Image.Resampling.BICUBIC, reducing_gap=_REDUCING_GAP
+        )
         pixels = stretch(np.asarray(resized))
     if pixels.ndim == 3:
         green = pixels[..., 1].astype(np.int16)
