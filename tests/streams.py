@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import io
+import itertools
 import re
 import socketserver
 import struct
@@ -13,6 +14,8 @@ from fractions import Fraction
 import av
 import numpy as np
 from PIL import Image
+
+from partwise_learner.images import to_picture
 
 PASSWORD = "s3cret"
 TITLE = "Cafe at noon"
@@ -30,16 +33,74 @@ def number_of(picture):
     return int(picture[:40].reshape(40, 16, -1).mean(axis=(0, 2)).argmax())
 
 
-def write_video(path, pictures, rate=10, rotation=0, codec="libx264"):
-    with av.open(str(path), "w") as container:
+def numbers(source):
+    return [number_of(to_picture(image)) for image in source]
+
+
+def write_video(path, pictures, rate=10, codec="libx264", matrix=None, muxer=None, **encoder):
+    """`pictures` are arrays or frames. `matrix` is the display matrix's (a, b, c, d)."""
+    frames = [
+        picture if isinstance(picture, av.VideoFrame) else av.VideoFrame.from_image(Image.fromarray(picture))
+        for picture in pictures
+    ]
+    with av.open(str(path), "w", container_options=muxer) as container:
         container.metadata["title"] = TITLE
-        stream = container.add_stream(codec, rate, height=pictures[0].shape[0], width=pictures[0].shape[1])
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for picture in pictures:
-            container.mux(stream.encode(av.VideoFrame.from_image(Image.fromarray(picture))))
+        stream = container.add_stream(codec, rate, height=frames[0].height, width=frames[0].width)
+        for name, value in encoder.items():
+            setattr(stream.codec_context, name, value)
+        if matrix:
+            a, b, c, d = (round(value * 2**16) for value in matrix)
+            stream.set_display_matrix([a, b, 0, c, d, 0, 0, 0, 2**30])
+        for frame in frames:
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def sound_ts(seconds, pid=0x200):
+    """An MPEG-TS of silence, with no video."""
+    muxer = {"mpegts_start_pid": str(pid)}
+    with av.open(data := io.BytesIO(), "w", "mpegts", container_options=muxer) as container:
+        stream = container.add_stream("mp2", 32000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 32000 * seconds), np.int16), layout="mono")
+        frame.sample_rate, frame.pts = 32000, 0
+        container.mux(stream.encode(frame) + stream.encode())
+    return data.getvalue()
+
+
+def encoded(picture, kind="JPEG", **options):
+    Image.fromarray(picture).save(data := io.BytesIO(), kind, **options)
+    return data.getvalue()
+
+
+def response(body=b"", status=200, length=None):
+    """An HTTP answer. With `length=False` only hanging up marks its end."""
+    header = "" if length is False else f"Content-Length: {length or len(body)}\r\n"
+    return f"HTTP/1.0 {status} X\r\n{header}\r\n".encode() + body
+
+
+def mjpeg_part(jpeg):
+    return b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+
+
+@contextlib.contextmanager
+def answering(*responses):
+    """Gives the URL of a server that sends each response in turn, and then the last for ever."""
+    turns = itertools.chain(responses, itertools.repeat(responses[-1]))
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError):
+                while self.rfile.readline().strip():
+                    pass
+                self.wfile.write(next(turns))
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}"
+        finally:
+            server.shutdown()
 
 
 class Camera(socketserver.ThreadingTCPServer):
@@ -91,9 +152,7 @@ class _Mjpeg(_Handler):
     def answer(self, request):
         self.reply(request, "200 OK", "Content-Type: multipart/x-mixed-replace; boundary=frame")
         for picture in self.server.pictures():
-            picture.save(jpeg := io.BytesIO(), "JPEG")
-            head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n"
-            self.wfile.write(head.encode() + jpeg.getvalue() + b"\r\n")
+            self.wfile.write(mjpeg_part(encoded(np.asarray(picture))))
         return True
 
 

@@ -1,28 +1,19 @@
-"""Video files, and live streams served on loopback."""
+"""Video files: which frames they give."""
 
-import functools
-import http.server
-import itertools
 import os
 import sys
-import threading
 
+import av
 import numpy as np
 import pytest
 
-from daemons import free_port, wait_until
 from partwise_clients.sources import Source
-from partwise_clients.sources.live import public_name
-from partwise_learner import BadImage, BadSettings
+from partwise_learner import BadImage
 from partwise_learner.images import to_picture
-from streams import PASSWORD, TITLE, Camera, number_of, numbered_picture, write_video
+from streams import TITLE, number_of, numbered_picture, numbers, sound_ts, write_video
 
 pytestmark = pytest.mark.timeout(60)
 PICTURES = [numbered_picture(number) for number in range(16)]
-
-
-def numbers(source):
-    return [number_of(to_picture(image)) for image in source]
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "a:b.MKV", "clip.avi", "clip.ts", "bare.h264"])
@@ -43,12 +34,6 @@ def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
     before, after = path.read_bytes().split(TITLE.encode())
     path.write_bytes(before + TITLE.replace("e", "é").encode("latin-1") + after)
     assert numbers(Source(path)) == [0, 1]
-
-
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_a_phones_video_comes_out_upright(tmp_path, turns):
-    stored = [np.rot90(picture, -turns).copy() for picture in PICTURES[:3]]
-    assert numbers(Source(write_video(tmp_path / "phone.mp4", stored, rotation=90 * turns))) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("name", ["cut.mkv", "cut.mp4"])
@@ -75,94 +60,114 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
         numbers(Source(path))
 
 
-@pytest.mark.parametrize("scheme", ["http", "rtsp"])
-def test_a_broken_stream_is_joined_again_and_its_password_stays_secret(scheme, caplog):
-    with Camera(scheme, frames=40) as camera:
-        source = Source(camera.url)
-        images = list(itertools.takewhile(lambda _: camera.connections < 3, source))
-    assert len({number_of(to_picture(image)) for image in images}) > 2
-    assert "connecting again" in caplog.text
-    assert PASSWORD not in caplog.text + repr(source) + "".join(image.source for image in images)
+def frames_and_failures(source):
+    frames, failures = [], []
+    for image in source:
+        try:
+            frames.append((int(image.source.rpartition("#")[2]), number_of(to_picture(image))))
+        except ValueError:
+            with pytest.raises(BadImage) as error:
+                to_picture(image)
+            failures.append(str(error.value))
+    return frames, failures
 
 
-def test_a_slow_reader_gets_the_newest_frame_and_a_count_of_the_rest():
-    with Camera("http") as camera:
-        source = Source(camera.url)
-        images = iter(source)
-        next(images)
-        dropped = source.tally.dropped
-        wait_until(lambda: source.tally.dropped >= dropped + 20)
-        assert int(next(images).source.rpartition("#")[2]) > 20
+def transport_stream(path, codec):
+    """The bytes of 16 noisy frames with a keyframe every 6, and where each frame begins."""
+    noise = np.random.default_rng(0).integers(0, 100, (16, 96, 128, 3), np.uint8)
+    options = {
+        "libx264": {"sc_threshold": "0"},
+        "libx265": {"x265-params": "scenecut=0:bframes=0:open-gop=0:log-level=0"},
+    }.get(codec, {"sc_threshold": "1000000000"})
+    write_video(
+        path,
+        np.maximum(PICTURES, noise),
+        25,
+        codec,
+        gop_size=6,
+        max_b_frames=0,
+        bit_rate=10**6,
+        options=options,
+    )
+    with av.open(str(path)) as container:
+        return path.read_bytes(), [packet.pos for packet in container.demux() if packet.size]
 
 
-def test_a_still_scene_is_sent_once():
-    rng = np.random.default_rng(0)
-
-    def picture(_):
-        scene = numbered_picture(3 if source.tally.unchanged < 10 else 9)
-        return (scene * 0.8 + rng.normal(20, 4, scene.shape)).clip(0, 255).astype(np.uint8)
-
-    with Camera("http", picture) as camera:
-        source = Source(camera.url, limit=2)
-        assert numbers(source) == [3, 9]
+@pytest.mark.parametrize("codec", ["mpeg4", "mpeg2video", "libx264", "libx265"])
+def test_frames_before_the_first_keyframe_are_counted_and_left_out(tmp_path, codec):
+    data, starts = transport_stream(path := tmp_path / "joined.ts", codec)
+    path.write_bytes(data[: starts[0]] + data[starts[2] :])
+    source = Source(path)
+    assert frames_and_failures(source) == ([(number - 2, number) for number in range(6, 16)], [])
+    assert source.tally.incomplete == 4
 
 
-def test_fps_thins_a_live_stream():
-    with Camera("http") as camera:
-        first, *_, last = (
-            int(image.source.rpartition("#")[2]) for image in Source(camera.url, fps=2, limit=4)
-        )
-    assert last - first > 10
+@pytest.mark.parametrize("codec", ["mpeg4", "mpeg2video", "libx264", "libx265"])
+def test_damage_costs_the_frames_up_to_the_next_keyframe(tmp_path, codec):
+    data, starts = transport_stream(path := tmp_path / "gap.ts", codec)
+    path.write_bytes(data[: starts[8] + 188] + data[starts[8] + 3 * 188 :])
+    source = Source(path)
+    frames, (failure,) = frames_and_failures(source)
+    assert {picture for _, picture in frames} - {7} == {*range(7), *range(12, 16)}  # 7 may be held back
+    assert f"{source.tally.incomplete} frames lost to damage" in failure
 
 
-def test_two_cameras_take_turns():
-    with Camera("http") as one, Camera("rtsp") as other:
-        schemes = (image.source[:4] for image in Source([one.url, other.url]))
-        assert "rtsp" in schemes and "http" in schemes and "rtsp" in schemes
+def test_a_clip_without_a_keyframe_is_reported(tmp_path):
+    data, starts = transport_stream(path := tmp_path / "joined.ts", "mpeg4")
+    path.write_bytes(data[: starts[0]] + data[starts[1] : starts[5]])
+    with pytest.raises(BadImage, match="no whole frame"):
+        numbers(Source(path))
 
 
-def test_a_camera_that_is_off_is_waited_for(caplog):
-    port, got = free_port(), []
-    source = Source(f"http://admin:{PASSWORD}@127.0.0.1:{port}/", limit=1)
-    reader = threading.Thread(target=lambda: got.extend(numbers(source)), daemon=True)
-    reader.start()
-    wait_until(lambda: "Connection refused" in caplog.text)
-    with Camera("http", lambda _: PICTURES[5], port=port):
-        reader.join(30)
-    assert got == [5]
+def test_a_clip_trimmed_between_keyframes_loses_nothing(tmp_path):
+    frames = [av.VideoFrame.from_ndarray(picture) for picture in PICTURES]
+    for number, frame in enumerate(frames):
+        frame.pts = number - 3  # an edit list hides what comes before 0
+    source = Source(write_video(tmp_path / "trimmed.mp4", frames, options={"sc_threshold": "0"}))
+    assert numbers(source) == list(range(3, 16))
+    assert source.tally.incomplete == 0
 
 
-@pytest.mark.parametrize("scheme", ["http", "rtsp"])
-def test_a_wrong_password_is_an_error_that_does_not_show_it(scheme):
-    with Camera(scheme) as camera, pytest.raises(BadImage, match="401") as error:
-        numbers(Source(camera.url.replace(PASSWORD, "wr0ng")))
-    assert "wr0ng" not in str(error.value)
+@pytest.mark.parametrize("seconds", [1, 30])
+def test_video_that_begins_after_the_sound_is_found(tmp_path, seconds):
+    path = write_video(tmp_path / "late.ts", PICTURES)
+    path.write_bytes(sound_ts(seconds) + path.read_bytes())
+    assert numbers(Source(path)) == list(range(16))
 
 
-def test_a_recording_behind_a_url_is_read_once_and_whole(tmp_path):
-    write_video(tmp_path / "clip.mkv", PICTURES)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        assert numbers(Source(f"http://127.0.0.1:{server.server_port}/clip.mkv")) == list(range(16))
-        server.shutdown()
+def test_sound_that_begins_late_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "late.ts", PICTURES * 8)
+    path.write_bytes(path.read_bytes() + sound_ts(1))
+    assert numbers(Source(path)) == list(range(16)) * 8
 
 
-def test_a_missing_local_camera_is_an_error():
-    with pytest.raises(BadImage, match="camera:987: "):
-        numbers(Source("camera:987"))
-    with pytest.raises(BadSettings, match="live"):
-        Source("camera:987").shard(0, 2)
+def test_recordings_joined_end_to_end_all_play(tmp_path):
+    parts = [
+        write_video(tmp_path / "part.ts", PICTURES * 8, muxer={"mpegts_start_pid": pid}).read_bytes()
+        for pid in ("256", "256", "300")
+    ]
+    (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    source, expected = Source(path), list(range(16)) * 24
+    del expected[255]  # the frame before the video is renumbered
+    assert numbers(source) == expected
+    assert source.tally.incomplete == 1
 
 
-@pytest.mark.parametrize(
-    ("url", "name"),
-    [
-        ("rtsp://admin:p@ss@camera:554/main", "rtsp://camera:554"),
-        ("rtsp://camera/user=admin_password=x_channel=1", "rtsp://camera"),
-        ("http://camera?pwd=x", "http://camera"),
-        ("rtsp://admin:pa/ss@camera/main", "rtsp://…"),
-    ],
-)
-def test_a_streams_name_holds_no_secret(url, name):
-    assert public_name(url) == name
+def test_a_file_of_sound_alone_is_reported(tmp_path):
+    (path := tmp_path / "radio.ts").write_bytes(sound_ts(1))
+    with pytest.raises(BadImage, match="no video"):
+        numbers(Source(path))
+
+
+def test_the_command_counts_incomplete_frames(tmp_path, partwise):
+    data, starts = transport_stream(path := tmp_path / "joined.ts", "mpeg4")
+    path.write_bytes(data[: starts[0]] + data[starts[2] :])
+    printed = partwise("feed", path, "--limit", 1)
+    assert "4 incomplete" in printed.out + printed.err
+
+
+def test_frames_that_vanish_whole_spoil_those_after_them(tmp_path):
+    data, starts = transport_stream(path := tmp_path / "gap.ts", "mpeg2video")
+    path.write_bytes(data[: starts[8]] + data[starts[9] :])
+    frames, (_,) = frames_and_failures(Source(path))
+    assert {picture for _, picture in frames} - {7} == {*range(7), *range(12, 16)}

@@ -20,6 +20,7 @@ def left_out(source: "Source") -> list[str]:
     tally = source.tally
     counts = {
         "dropped for newer frames": tally.dropped,
+        "incomplete": tally.incomplete,
         "unchanged": tally.unchanged,
         "with no face": tally.faceless,
         "named more than once": tally.repeated,

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from partwise_learner.images.decoding import HEIF_SIGNATURE, TIFF_SIGNATURES
 
-HEAD_BYTES = 128
+HEAD_BYTES = 128  # read from every file that is listed: enough for each signature, and little to unpack
 
 
 class Kind(Enum):

@@ -13,11 +13,14 @@ from partwise_learner.errors import BadImage, BadSettings
 from partwise_learner.images import Box, Cropper, Cropping, LazyImage, to_picture
 from partwise_learner.images.framing import printable
 
+from .addresses import is_live
+from .change import ChangeGate
 from .contents import Entry, contents
 from .following import arrivals
 from .kinds import is_note
-from .live import Cameras, ChangeGate, Tally, is_live
+from .live import Cameras
 from .stored import Spool, Stored
+from .tally import Tally
 from .video import Clip
 from .walking import is_pattern, list_files
 
@@ -177,7 +180,7 @@ class Source:
         for file, content in entries:
             if isinstance(content, Clip):
                 cropper = Cropper(self.cropping)
-                for image in content.images(self.fps):
+                for image in content.images(self.fps, self.tally):
                     yield from self._crops(cropper, labelled(file, image))
                 yield from cropper.finish()
             else:
