@@ -37,7 +37,7 @@ class MatchMaps(NamedTuple):
 
 
 def match_maps(learner: Learner) -> MatchMaps:
-    """A model's match-frequency maps. They are counted at half the frame's resolution, and interpolated.
+    """The leading category's match-frequency maps, counted at half its frame's resolution.
 
     Examples
     --------
@@ -47,8 +47,7 @@ def match_maps(learner: Learner) -> MatchMaps:
     >>> match_maps(learner).scales.shape
     (4, 64, 64)
     """
-    category = learner.category
-    if category is None or not learner.images:
+    if not learner.categories or not (category := learner.categories[0]).counts.images:
         raise BadInput("the model is empty: it has matched no regions yet")
     frequency, (mean, hits, samples) = category.finder.catalogue.frequency, category.pixel_maps
     # Counting starts when a region is first listed, so the counts give its shape but not its frequency.

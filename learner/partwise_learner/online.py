@@ -12,7 +12,7 @@ from PIL.Image import Image
 
 from . import storage
 from .errors import BadInput, BadModel, BadSettings
-from .images import Frame, LazyImage, Shape
+from .images import Frame, ImageLike, LazyImage, Shape, to_frame
 from .images.framing import as_lazy
 from .migration import Migrations, migrate
 
@@ -51,6 +51,10 @@ class OnlineModel(ABC):
     shape: Shape | None
     images: int
     frozen: bool
+
+    def frame_of(self, image: ImageLike, *, bgr: bool = False) -> Frame:
+        """An image in the form that `prepare` takes."""
+        return to_frame(image, self.shape, bgr=bgr)
 
     @abstractmethod
     def prepare(self, sample: Any, label: str | None = None) -> Any:

@@ -82,8 +82,36 @@ class Progress(Result, frozen=True):
     nodes: int
 
 
+Box = tuple[float, float, float, float]
+"""x, y, width and height. As with `Patch.box`, (0, 0) is the outer corner of the top left pixel."""
+
+
+class CategorySnapshot(Result, frozen=True):
+    """One kind of object, in pixels of its own frame, which is `shape`.
+
+    `share` is its part of the recent images that belonged to any category, `images` how many different ones
+    it has learned, and `box` where the object lies in `mean_image`. `threshold` is the lowest typical score,
+    or None while the category gives no verdicts.
+    """
+
+    id: int
+    share: float
+    images: int
+    shape: tuple[int, int]
+    box: Box
+    parts: list[Part]
+    status: Status
+    threshold: float | None
+    mean_image: Picture
+
+
 class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
-    """The model after `images` images. `parts` are most salient first; `scales[0]` is the coarsest."""
+    """The model after `images` images.
+
+    `categories` come largest share first, and the fields from `shape` to `mean_image` describe that leading
+    one. `parts` are most salient first; `scales[0]` is the coarsest. `advice` says what is wrong, and what
+    to try, while the stream teaches nothing.
+    """
 
     images: int
     shape: tuple[int, int] | None
@@ -95,6 +123,8 @@ class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
     progress: Progress
     scales: list[Progress]
     mean_image: Picture | None
+    categories: list[CategorySnapshot] = []
+    advice: str | None = None
 
     def measures(self) -> dict[str, float]:
         """The convergence figures as one flat row, for a history."""
@@ -167,7 +197,10 @@ class Sighting(Result, frozen=True):
 class Match(Result, frozen=True, tag="parts", tag_field="kind"):
     """One image against the model as it was after `images` images.
 
-    `score` is higher for more typical images, and `typical` is None until the model is calibrated.
+    `score` is higher for more typical images, and `typical` says whether it reaches `threshold`. It is None
+    while no verdict can be trusted. `reason` says why that is, or why the image is odd.
+    `category` is the id of the kind of object shown. Where it is None, the rest describes the nearest one.
+    `box` holds the object, and `confidence`, from 0 to 1, is how sure it is that one is there.
     `missing` holds the ids of dependable parts that are absent, `displaced` those seen elsewhere, and
     `unexpected` strong regions that the model does not expect. `source_shape` is the caller's image's
     (height, width).
@@ -183,6 +216,11 @@ class Match(Result, frozen=True, tag="parts", tag_field="kind"):
     missing: list[int]
     displaced: list[Sighting]
     unexpected: list[Sighting]
+    threshold: float | None = None
+    reason: str | None = None
+    category: int | None = None
+    box: Box = (0.0, 0.0, 0.0, 0.0)
+    confidence: float = 0.0
 
     def _repr_png_(self) -> bytes:
         return notebook.png(self)

@@ -13,6 +13,8 @@ Feature = Literal["x", "y", "width", "height", "tilt", "contrast", "brightness",
 FEATURES: tuple[Feature, ...] = get_args(Feature)
 
 MAX_STARTS = 64  # the consensus keeps a flag for each
+MAX_CATEGORIES = 16  # bounds a model's size, and a snapshot's
+LOWEST_RATE, HIGHEST_RATE = 0.002, 0.5  # of false alarms
 
 _Share = Annotated[float, Meta(gt=0, le=1)]
 _Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
@@ -39,7 +41,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     half_life: Annotated[int, Meta(ge=10, le=10**9)] | None
     pose: bool
     colour: bool
-    false_alarm_rate: Annotated[float, Meta(ge=0.002, le=0.5)]
+    false_alarm_rate: Annotated[float, Meta(ge=LOWEST_RATE, le=HIGHEST_RATE)]
+    max_categories: Annotated[int, Meta(ge=1, le=MAX_CATEGORIES)]
 
     def __post_init__(self) -> None:
         for name in ("rho", "beta", "features"):
@@ -62,6 +65,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "max_nodes": 128,
         "half_life": 500,
         "pose": True,
+        "max_categories": 8,
     },
     "paper": {
         "rho": [0.85, 0.9, 0.9, 0.9],
@@ -71,6 +75,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "max_nodes": 512,
         "half_life": None,
         "pose": False,
+        "max_categories": 1,
     },
 }
 

@@ -36,7 +36,7 @@ class Unpacked(NamedTuple):
 
 
 class _Array(msgspec.Struct, forbid_unknown_fields=True):
-    dtype: Literal["|b1", "|u1", "<u2", "<i4", "<i8", "<u8", "<f4", "<f8"]
+    dtype: Literal["|b1", "|i1", "|u1", "<u2", "<i4", "<i8", "<u8", "<f4", "<f8"]
     shape: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=8)]
     data: bytes
 

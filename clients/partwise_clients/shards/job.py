@@ -44,7 +44,7 @@ def plan(model: Learner, source: Source, count: int) -> list[Job]:
     """Deal a source out to `count` jobs that each start from the model."""
     shards = [source.shard(number, count) for number in range(count)]
     shape = model.shape or next((frame.shape for frame in _frames(source, None)), None)
-    if count > 1 and not rules_of(model.settings).recruits and not model.category:
+    if count > 1 and not rules_of(model.settings).recruits and not model.categories:
         model = _with_prototypes(model, _frames(source, shape))
     paths = [path for path in map(str, shards[0].locations) if Path(path).exists()]  # type: ignore[arg-type]
     start, total = model.to_bytes(), source.total
@@ -88,7 +88,7 @@ def _with_prototypes(empty: Learner, frames: Iterable[Frame]) -> Learner:
     scout, prototypes = Learner(**settings), list[Frame]()
     for frame in frames:
         scout.learn_one(frame)
-        if scout.category and scout.category.finder.started > len(prototypes):
+        if scout.categories and scout.categories[0].finder.started > len(prototypes):
             prototypes.append(frame)
         if len(prototypes) == empty.settings.starts:
             return Learner(prototypes=prototypes, **settings)

@@ -5,21 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, subkernel, summing
+from ..pose.carrying import Carry
 from ..pose.edges import EDGE_CHANNELS, smooth
 from ..pose.grid import Grid
-from ..pose.template import as_map, view
 from ..sums import squared_distance, total
 from ..weighting import Weighting
-from .aligned import COLOUR, GRAY, Appearance
+from .aligned import COLOUR, Appearance
 
 MODES = 16  # more tell variants of the class apart, and cost time in proportion
 
 _VARIANCE_FLOOR = 0.5  # of the mean, so that a dead-still place does not turn noise into alarm
 _VARIANCE_HASTE = 3  # times the means' rate, since the first images miss their modes by far
 _ESTABLISHED = 2.5  # a mode seen less than this is an oddity itself, and no excuse for another
-_FAMILIAR = 4.0  # more than a paused video can add to a mode
 _REPEAT = 0.25  # of the usual squared distance; higher takes like objects in a row for one
-_LEAST_USUAL = 0.02  # of the squared distance from the overall mean, for a mode that is itself a pause
 _SHARED = 0.8  # the overall mean's share in the edges compared, so that the very objects seen gain little
 _LATER_WEIGHT = 1.3  # later appearances count for a little more, since they are better aligned
 
@@ -27,12 +25,14 @@ _LATER_WEIGHT = 1.3  # later appearances count for a little more, since they are
 class Comparison(NamedTuple):
     """An appearance against the modes.
 
-    `distances` are squared, to each mode. The rest concern the nearest established mode: `correlation` is the
+    `distances` are squared, to each mode, and `coherence` is the correlation with the edges of the mean of
+    all. The rest concern the nearest established mode: `correlation` is the
     correlation with it, `edge_correlation` the correlation with its fine edges, and
     `surprise`, (rows, columns), the squared departure from it in units of the usual one.
     """
 
     distances: np.ndarray
+    coherence: float
     correlation: float
     edge_correlation: float
     surprise: np.ndarray
@@ -65,42 +65,46 @@ class Modes(NamedTuple):
         return cls(maps[3:], np.zeros(MODES), np.zeros((MODES, MODES)), maps[0], maps[1], maps[2])
 
     def compare(self, appearance: Appearance, channels: int, grid: Grid) -> Comparison:
-        distances, correlation, surprise, edges = _compare(
-            self.means, self.counts, self.overall, self.variance, *appearance, channels
-        )
+        distances, correlation, coherence, surprise, edges = _compare(self, appearance, channels)
         edge_correlation = appearance.edge_correlation(edges.reshape(*grid.cells, EDGE_CHANNELS))
         surprise = smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0]
-        return Comparison(distances, correlation, edge_correlation, surprise)
+        return Comparison(distances, coherence, correlation, edge_correlation, surprise)
 
-    def novelty(self, appearance: Appearance, distances: np.ndarray) -> tuple[bool, float]:
-        """Whether an image is more than a repeat of the last, and its correlation with the overall mean."""
-        return _novelty(*appearance, self.latest, self.overall, distances, self.counts)
+    def distances(self, appearance: Appearance, channels: int) -> np.ndarray:
+        return _distances(self.means, appearance.values, channels)
+
+    def is_fresh(self, appearance: Appearance, distances: np.ndarray) -> bool:
+        """Whether an image is more than the last one, a little moved.
+
+        A new object is no nearer to the last one than to its mode. The next frame of a video is, by far.
+        """
+        return _is_fresh(appearance.values, self.latest, distances, self.counts)
 
     def learn(
         self, appearance: Appearance, distances: np.ndarray, channels: int, weighting: Weighting
     ) -> None:
         """Join the nearest mode or, if two modes are nearer to each other, join those and start another."""
-        _learn(*self[:5], *appearance, distances, channels, *weighting)
+        self.latest[:] = appearance.values
+        _learn(self, appearance, distances, channels, weighting)
 
-    def absorb(self, other: "Modes", grid: Grid, warp: np.ndarray, share: float) -> None:
-        """Take in another category's modes. `warp` leads from this frame to the other's."""
-        overall = self.carried(other.overall, grid, warp)
-        for mine, theirs in ((self.variance, other.variance), (self.overall, overall)):
-            mine += (share * (theirs - mine)).astype(mine.dtype)
+    def absorb(self, other: "Modes", carry: Carry, share: float) -> None:
+        """Take in another category's modes."""
         for mode in np.flatnonzero(other.counts):
-            self.add(self.carried(other.means[mode], grid, warp), other.counts[mode])
+            self.add(self.carried(other.means[mode], carry), other.counts[mode])
+        for ours, theirs in zip(self.variance, other.variance, strict=True):
+            ours += np.float32(share) * (
+                carry.cells(theirs.reshape(carry.other_grid.cells), ours).clip(0) - ours
+            )
+        self.overall[:] += np.float32(share) * (self.carried(other.overall, carry) - self.overall)
 
-    def carried(self, values: np.ndarray, grid: Grid, warp: np.ndarray) -> np.ndarray:
-        """Another frame's (channels, cells) values as this one sees them through a warp."""
-        cells = values.T.reshape(*grid.cells, COLOUR)
-        edges, inside = view(as_map(cells[..., :EDGE_CHANNELS], grid), grid, warp)
-        tones = view(as_map(cells[..., EDGE_CHANNELS:], grid), grid, warp)[0]
-        return np.where(inside.ravel(), np.dstack([edges, tones]).reshape(-1, COLOUR).T, self.overall).copy()
+    def carried(self, values: np.ndarray, carry: Carry) -> np.ndarray:
+        """Another frame's (channels, cells) values in this one."""
+        cells = carry.cells(values.T.reshape(*carry.other_grid.cells, COLOUR), self.overall.T)
+        return np.ascontiguousarray(cells.T)
 
     def add(self, mean: np.ndarray, count: float) -> None:
         """Take in a whole mode."""
-        distances = _distances(self.means, mean, COLOUR)
-        _place(self.means, self.counts, self.gaps, mean, distances, COLOUR, count)
+        _place(self, mean, _distances(self.means, mean, COLOUR), COLOUR, count)
 
 
 @subkernel
@@ -140,32 +144,16 @@ def _nearest(distances: np.ndarray, counts: np.ndarray, least: float) -> int:
 
 
 @kernel
-def _novelty(
-    values: np.ndarray,
-    inside: np.ndarray,
-    latest: np.ndarray,
-    overall: np.ndarray,
-    distances: np.ndarray,
-    counts: np.ndarray,
-) -> tuple[bool, float]:
-    # A new object is no nearer to the last one than to its mode. A repeat is, by far.
-    usual = max(
-        distances[_nearest(distances, counts, _FAMILIAR)], _LEAST_USUAL * _distance(values, overall, GRAY)
-    )
-    fresh = _distance(values, latest, COLOUR) + 1e-3 >= _REPEAT * usual
-    return fresh, _correlation(values, inside, overall, EDGE_CHANNELS)
+def _is_fresh(values: np.ndarray, latest: np.ndarray, distances: np.ndarray, counts: np.ndarray) -> bool:
+    return _distance(values, latest, COLOUR) >= _REPEAT * distances[_nearest(distances, counts, _ESTABLISHED)]
 
 
 @kernel
 def _compare(
-    means: np.ndarray,
-    counts: np.ndarray,
-    overall: np.ndarray,
-    variance: np.ndarray,
-    values: np.ndarray,
-    inside: np.ndarray,
-    channels: int,
-) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    modes: Modes, appearance: Appearance, channels: int
+) -> tuple[np.ndarray, float, float, np.ndarray, np.ndarray]:
+    means, counts, _, overall, variance, _ = modes
+    values, inside = appearance
     distances = _distances(means, values, channels)
     mean = means[_nearest(distances, counts, _ESTABLISHED)]
     floor = np.float32(_VARIANCE_FLOOR * total(variance[:channels].ravel()) / (channels * len(inside)) + 1e-5)
@@ -180,24 +168,16 @@ def _compare(
             edges[cell, channel] = mean[channel, cell] + np.float32(_SHARED) * (
                 overall[channel, cell] - mean[channel, cell]
             )
-    return distances, _correlation(values, inside, mean, channels), surprise, edges
+    coherence = _correlation(values, inside, overall, EDGE_CHANNELS)
+    return distances, _correlation(values, inside, mean, channels), coherence, surprise, edges
 
 
 @kernel
 def _learn(
-    means: np.ndarray,
-    counts: np.ndarray,
-    gaps: np.ndarray,
-    overall: np.ndarray,
-    variance: np.ndarray,
-    values: np.ndarray,
-    inside: np.ndarray,
-    distances: np.ndarray,
-    channels: int,
-    weight: float,
-    kept: float,
-    rate: float,
+    modes: Modes, appearance: Appearance, distances: np.ndarray, channels: int, weighting: Weighting
 ) -> None:
+    means, counts, _, overall, variance, _ = modes
+    (values, inside), (kept, rate) = appearance, weighting
     mean, step = means[_nearest(distances, counts, _ESTABLISHED)], np.float32(rate)
     quick_step = np.float32(min(_VARIANCE_HASTE * rate, 1))
     for channel in range(channels):
@@ -207,19 +187,12 @@ def _learn(
             overall[channel, cell] += step * (inside[cell] * values[channel, cell] - overall[channel, cell])
     for mode in range(MODES):
         counts[mode] *= kept
-    _place(means, counts, gaps, values, distances, channels, weight)
+    _place(modes, values, distances, channels, 1.0)
 
 
 @kernel
-def _place(
-    means: np.ndarray,
-    counts: np.ndarray,
-    gaps: np.ndarray,
-    values: np.ndarray,
-    distances: np.ndarray,
-    channels: int,
-    weight: float,
-) -> None:
+def _place(modes: Modes, values: np.ndarray, distances: np.ndarray, channels: int, weight: float) -> None:
+    means, counts, gaps = modes.means, modes.counts, modes.gaps
     mode = _nearest(distances, counts, 1e-9)
     least, kept, freed = distances[mode] * counts[mode] * weight / (counts[mode] + weight), -1, -1
     for a in range(MODES):

@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from ..errors import BadInput
-from ..images import ImageLike, Shape, to_frame
+from ..images import ImageLike, Shape, frame_shape, to_frame, whole_frame
+from ..images.framing import as_lazy
 from ..maps import SHAPE_THRESHOLD, match_maps
 from ..model.learner import Learner
-from ..model.prepared import Prepared
+from ..model.view import Prepared, View
 from ..parts.catalogue import MAPPED
 from ..regions import Borders
 from ..regions.tree import AREA, SUM_GRAY
@@ -30,25 +31,25 @@ def draw_parts(learner: Learner, image: ImageLike | None = None) -> Figure:
 
 def draw_segmentation(learner: Learner, image: ImageLike | None = None) -> Figure:
     """An image, by default the mean image, and its regions at each scale."""
-    prepared, scales = _prepared(learner, image), learner.settings.scales
-    figure, (first, *others) = panels(scales + 1, 5, panel_size(prepared.frame.shape))
-    figure.suptitle(f"Segmentation of {_name(prepared)}", parse_math=False)
-    show(first, prepared.frame.pixels, prepared.gray.shape)
+    view, scales = _view(learner, image), learner.settings.scales
+    figure, (first, *others) = panels(scales + 1, 5, panel_size(view.gray.shape))
+    figure.suptitle(f"Segmentation of {_name(image)}", parse_math=False)
+    show(first, view.pixels, view.gray.shape)
     for scale, panel in enumerate(others):
-        show_segmentation(panel, prepared, scale)
-        panel.set_title(f"scale {scale}: {np.diff(prepared.tree.first)[scale]} regions")
+        show_segmentation(panel, view, scale)
+        panel.set_title(f"scale {scale}: {np.diff(view.regions.tree.first)[scale]} regions")
     return figure
 
 
 def draw_histogram(learner: Learner, image: ImageLike | None = None) -> Figure:
     """An image, by default the mean image, and the gradients on its regions' borders, with T_gr."""
-    prepared = _prepared(learner, image)
+    view = _view(learner, image)
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     picture, chart = figure.subplots(1, 2, width_ratios=[1, 2])
-    figure.suptitle(f"Border gradients of {_name(prepared)}", parse_math=False)
+    figure.suptitle(f"Border gradients of {_name(image)}", parse_math=False)
     picture.set_axis_off()
-    show(picture, prepared.frame.pixels, prepared.gray.shape)
-    _show_histogram(chart, prepared.borders)
+    show(picture, view.pixels, view.gray.shape)
+    _show_histogram(chart, view.regions.borders)
     return figure
 
 
@@ -110,9 +111,9 @@ def draw_shapes(learner: Learner, image: ImageLike | None = None) -> Figure:
     return figure
 
 
-def show_segmentation(panel: Axes, image: Prepared, scale: int) -> None:
+def show_segmentation(panel: Axes, image: View, scale: int) -> None:
     """Each region in its mean gray, with its border."""
-    labels, moments = image.tree.label_map(scale), image.tree.moments
+    labels, moments = image.regions.tree.label_map(scale), image.regions.tree.moments
     panel.imshow((moments[:, SUM_GRAY] / moments[:, AREA])[labels], cmap="gray", vmin=0, vmax=255)
     upright = [[(x + 0.5, y - 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(np.diff(labels, axis=1))]
     level = [[(x - 0.5, y + 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(np.diff(labels, axis=0))]
@@ -160,14 +161,15 @@ def _show_histogram(chart: Axes, borders: Borders) -> None:
     chart.legend(frameon=False)
 
 
-def _prepared(learner: Learner, image: ImageLike | None) -> Prepared:
-    if image is not None:
-        return learner.prepare(to_frame(image, learner.shape))
-    if (mean := learner.snapshot().mean_image) is None:
-        raise BadInput("the model is empty, so it has no mean image; choose an image")
-    return learner.prepare(to_frame(np.asarray(mean), learner.shape, source="the mean image"))
+def _view(learner: Learner, image: ImageLike | None) -> View:
+    if image is None:
+        if (mean := learner.snapshot().mean_image) is None:
+            raise BadInput("the model is empty, so it has no mean image; choose an image")
+        image = np.asarray(mean)
+    frame = whole_frame(image)
+    return Prepared(frame, learner.settings).view(learner.shape or frame_shape(frame.shape))
 
 
-def _name(image: Prepared) -> str:
-    name = image.frame.source or "the image"
+def _name(image: ImageLike | None) -> str:
+    name = "the mean image" if image is None else as_lazy(image).source or "the image"
     return name if len(name) <= 60 else f"…{name[-59:]}"

@@ -2,7 +2,7 @@
 
 from .cropping import Cropper, Cropping
 from .frame import Frame, Shape
-from .framing import frame_shape, to_frame, to_picture
+from .framing import frame_shape, to_frame, to_picture, whole_frame
 from .lazy import Box, ImageLike, LazyImage
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "frame_shape",
     "to_frame",
     "to_picture",
+    "whole_frame",
 ]

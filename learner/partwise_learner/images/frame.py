@@ -1,15 +1,32 @@
 """The working frame: the one form in which a model, the wire and the journal see an image."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Shape = tuple[int, int]
 
-FRAME_PIXELS = 92 * 112  # the size of the first paper's images
+FRAME_PIXELS = 92 * 112  # a category's frame: the size of Perrin et al.'s images
+# The most of a picture that is kept. More shows smaller objects, and makes messages and the journal larger.
+PICTURE_PIXELS = 320 * 320
+SCENE_PIXELS = 1024 * 1024  # likewise, for `find`
 MIN_FRAME_SIDE = 16
 MAX_FRAME_SIDE = 1024
+
+
+class Exposure(NamedTuple):
+    """What stretching took from a picture: its darkest and brightest values, in its own units.
+
+    `white` is the likely top of its scale, or 0 where it has none, as with negative values.
+    `coarse` says that the values were bytes, so that a narrow range means few shades.
+    """
+
+    low: float
+    high: float
+    white: float
+    coarse: bool
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -30,6 +47,8 @@ class Frame:
         The caller's whole image.
     source : str or None
         Where the image came from, such as a file name.
+    exposure : Exposure or None
+        None if the maker of the frame did not say.
     """
 
     pixels: NDArray[np.uint8]
@@ -37,6 +56,7 @@ class Frame:
     box: tuple[float, float, float, float]
     source_shape: Shape
     source: str | None = None
+    exposure: Exposure | None = None
 
     @property
     def corner(self) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +13,9 @@ from PIL import Image
 
 from ..errors import BadImage, BadSettings
 from .decoding import open_image
-from .frame import FRAME_PIXELS, MAX_FRAME_SIDE, MIN_FRAME_SIDE, Frame, Shape
+from .frame import FRAME_PIXELS, MAX_FRAME_SIDE, MIN_FRAME_SIDE, PICTURE_PIXELS, Frame, Shape
 from .lazy import Box, ImageLike, LazyImage
-from .levels import find_levels
+from .levels import exposure_of, find_levels
 from .pillow import to_array
 from .reader import Spare
 from .values import stretch, without_alpha
@@ -22,6 +23,8 @@ from .values import stretch, without_alpha
 _OVERSAMPLING = 1.5  # a JPEG is decoded at no less than this many times the size needed; less aliases
 _REDUCING_GAP = 2.0  # blocks are averaged down to this many times the size needed; more is slower, and finer
 _GRAY_TOLERANCE = 2  # levels by which a codec's rounding may part the channels of a gray picture
+
+Layout = Callable[[float, float], tuple[Shape, Shape]]  # a picture's sides to its frame and its size in that
 
 
 def to_frame(
@@ -53,35 +56,66 @@ def to_frame(
     """
     if shape is not None:
         shape = _checked(shape)
+    elif isinstance(image, Frame):
+        shape = image.shape
+
+    def layout(height: float, width: float) -> tuple[Shape, Shape]:
+        frame = shape or frame_shape((round(height), round(width)))
+        return frame, _fitted_size(height, width, frame)
+
     if isinstance(image, Frame):
-        if shape is not None and shape != image.shape:
-            size = _fitted_size(image.box[3], image.box[2], shape)
-            image = replace(image, pixels=_resample(image.pixels, size), shape=shape)
+        image = image if shape == image.shape else _refitted(image, *layout(image.box[3], image.box[2]))
         return image if source is None else replace(image, source=source)
+    return _framed(as_lazy(image, source), bgr, layout, _OVERSAMPLING)
 
-    item = as_lazy(image, source)
 
-    def plan(whole: Shape) -> tuple[Box, Shape, Shape]:
-        box = clipped(item.box, whole)
-        frame = shape or frame_shape((box[3], box[2]))
-        return box, frame, _fitted_size(box[3], box[2], frame)
+def whole_frame(
+    image: ImageLike, most_pixels: int = PICTURE_PIXELS, *, bgr: bool = False, source: str | None = None
+) -> Frame:
+    """An image as a part model takes it: stretched like `to_frame`'s, in its own aspect, and never enlarged.
 
+    Examples
+    --------
+    >>> whole_frame(np.eye(1080, 1920)).pixels.shape, whole_frame(np.eye(30, 40)).pixels.shape
+    ((240, 426), (30, 40))
+    """
+
+    def layout(height: float, width: float) -> tuple[Shape, Shape]:
+        zoom = min(math.sqrt(most_pixels / (height * width)), MAX_FRAME_SIDE / max(height, width), 1)
+        rows, columns = (max(int(side * zoom + 1e-6), 1) for side in (height, width))
+        return (max(rows, MIN_FRAME_SIDE), max(columns, MIN_FRAME_SIDE)), (rows, columns)
+
+    if isinstance(image, Frame):
+        shape, size = layout(*image.pixels.shape[:2])
+        image = image if size == image.pixels.shape[:2] else _refitted(image, shape, size)
+        return image if source is None else replace(image, source=source)
+    return _framed(as_lazy(image, source), bgr, layout, 1)
+
+
+def _refitted(frame: Frame, shape: Shape, size: Shape) -> Frame:
+    pixels = frame.pixels if size == frame.pixels.shape[:2] else _resample(frame.pixels, size)
+    return replace(frame, pixels=pixels, shape=shape)
+
+
+def _framed(item: LazyImage, bgr: bool, layout: Layout, oversampling: float) -> Frame:
     def spare(whole: Shape) -> float:
-        box, _, size = plan(whole)
-        return min(box[3] / size[0], box[2] / size[1]) / _OVERSAMPLING
+        size = layout(*whole)[1]
+        return min(whole[0] / size[0], whole[1] / size[1]) / oversampling
 
     try:
         array, whole, swapped = _read(item, bgr, None if item.box else spare)
-        box, frame, size = plan(whole)
+        left, top, width, height = clipped(item.box, whole)
+        shape, size = layout(height, width)
         if item.box:
-            array = array[box[1] : box[1] + box[3], box[0] : box[0] + box[2]]
-        pixels = _resample(stretch(array, find_levels(array)), size)
+            array = array[top : top + height, left : left + width]
+        levels = find_levels(array)
+        pixels = _resample(stretch(array, levels), size)
         if swapped and pixels.ndim == 3:  # only now, when there are few pixels to move
             pixels = pixels[..., ::-1].copy()
     except Exception as error:
         raise named_error(item.source, error) from error
-    left, top, width, height = map(float, box)
-    return Frame(pixels, frame, (left, top, width, height), whole, item.source)
+    box = float(left), float(top), float(width), float(height)
+    return Frame(pixels, shape, box, whole, item.source, exposure_of(levels, array.dtype))
 
 
 def to_picture(image: ImageLike, *, bgr: bool = False) -> NDArray[np.uint8]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import BadImage
+from .frame import Exposure
 
 # How far outside the range of the rest a stuck value lies, as a share of that range. Less would take
 # glints for faults; more would let a fault cost more contrast. No 8-bit ratio ties with it.
@@ -19,6 +20,9 @@ _WINDOW = 5  # pixels a side: wide enough that a thin line is more than a speck
 _STUCK_SHARE = 0.002  # of the pixels, at either end; more would take a field of fine dots for faults
 _FEW = 8  # pixels that may be stuck however small the picture
 _SAMPLE = 512  # pixels looked at first; fewer would send more sound pictures through the full search
+
+_WHITES = (1, 255, 1023, 4095, 16383, 65535)  # the scales that pictures come in
+_OVERSHOOT = 2  # how far past white arithmetic may have taken floats
 
 _NONE = np.empty(0, np.intp)
 
@@ -60,6 +64,14 @@ def find_levels(array: np.ndarray) -> Levels:
         return whole
     stuck = (array < np.float64(floor)) | (array > np.float64(ceiling))
     return extremes(array[~stuck])._replace(stuck=np.flatnonzero(stuck))
+
+
+def exposure_of(levels: Levels, dtype: np.dtype) -> Exposure:
+    """An array declares no scale, so white is the lowest usual one that its type and its values allow."""
+    least = 255 if dtype == np.uint8 else 1023 if dtype.itemsize == 2 and dtype.kind in "iu" else 1
+    top = max(least, levels.high / (_OVERSHOOT if dtype.kind == "f" else 1))
+    white = next((white for white in _WHITES if white >= top), 0) if levels.low >= -levels.high / 4 else 0
+    return Exposure(levels.low, levels.high, float(white), dtype == np.uint8)
 
 
 def mended(array: np.ndarray, levels: Levels) -> np.ndarray:

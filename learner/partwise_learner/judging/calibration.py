@@ -1,29 +1,39 @@
-"""Turning what is measured of an image into a score and a verdict, by the images seen while learning."""
+"""Turning what is measured of an image into a score, and a false-alarm rate into a threshold."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from ..appearance.modes import Comparison
 from ..jit import kernel
-from .convergence import RECENT
+from ..settings import HIGHEST_RATE, LOWEST_RATE
 
-WINDOW = 500
-CUES = 4
-EDGE_CORRELATION, LOCAL_FIT, PARTS_FOUND, MODE_CORRELATION = range(
-    CUES
-)  # each is higher for a more typical image
+WINDOW = 500  # images; more steady the threshold, and follow a change more slowly
+LEAST_IMAGES = 24  # under this, the spread of the scores is too uncertain for a verdict
+CUES = 4  # each is higher for a more typical image:
+EDGE_CORRELATION, LOCAL_FIT, PARTS_FOUND, MODE_CORRELATION = range(CUES)
 
+RATES = np.array([LOWEST_RATE, 0.01, 0.02, 0.05, 0.1, 0.2, HIGHEST_RATE])  # at which thresholds are kept
 _MEDIAN, _SPREAD, _WEIGHT = range(3)
-_LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])
+_LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])  # so that a cue that never varies does not decide alone
+_LEAST_SURPRISE = 0.1  # keeps the logarithm of a perfect fit finite
+# A flaw in one place tells much of a class that repeats closely, and little of one that varies: the local
+# cue's weight at two correlations with the nearest mode.
+_MODE_CORRELATIONS, _LOCAL_WEIGHTS = (0.84, 0.96), (0.03, 0.85)
+_PARTS_WEIGHT = 0.3  # against the edges; the segmentation misses parts of good images too
 _GLARING = 4.0  # spreads; a flaw beyond this counts in full in any class
-_FEW = 25  # images, at which the doubt about the quantile costs one more spread
-_MARGIN = 0.7  # spreads; streams repeat their objects, so new ones score lower than those seen
-_FLAW = 3.0  # spreads
-_WARM_UP = 10  # the first images meet too poor a model to say what is usual
+_FLAW = 3.0  # spreads; a local departure beyond this is explained even if the image passes
+_TAIL = (0.3, 0.06)  # the quantiles through which the scores' lower tail is drawn
+
+
+def cues_of(comparison: Comparison, share_found: float) -> np.ndarray:
+    local_fit = -math.log(comparison.surprise.max() + _LEAST_SURPRISE)
+    return np.array([comparison.edge_correlation, local_fit, share_found, comparison.correlation])
 
 
 class Calibration(NamedTuple):
-    """The cues of recent images, each taken before the image was learned.
+    """The cues of recent images, each against a model that had not learned it.
 
     Attributes
     ----------
@@ -31,61 +41,85 @@ class Calibration(NamedTuple):
         A ring, and how many images have entered it.
     scaling : (3, CUES)
         Each cue's median, spread and weight.
-    threshold : (2,)
-        1 once calibrated, and the lowest typical score.
+    thresholds : (1 + RATES,)
+        1 once calibrated; then the score under which each share of the usual images falls.
     """
 
     cues: np.ndarray
     seen: np.ndarray
     scaling: np.ndarray
-    threshold: np.ndarray
+    thresholds: np.ndarray
 
     @classmethod
     def empty(cls) -> "Calibration":
         scaling = np.array([[0.0, 0, 0, 0], [1, 1, 1, 1], [1, 0, 0, 0]])
-        return cls(np.zeros((WINDOW, CUES)), np.zeros(1, np.int64), scaling, np.zeros(2))
+        return cls(np.zeros((WINDOW, CUES)), np.zeros(1, np.int64), scaling, np.zeros(1 + len(RATES)))
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.thresholds[0])
+
+    @property
+    def usual_correlation(self) -> float:
+        return float(self.scaling[_MEDIAN, EDGE_CORRELATION])
 
     def add(self, cues: np.ndarray) -> None:
         self.cues[self.seen[0] % WINDOW] = cues
         self.seen[0] += 1
 
-    def retract(self) -> None:
-        """Take back the images that showed a drift. `recent` leaves room for the rows that they replaced."""
-        self.seen[0] = max(self.seen[0] - RECENT, 0)
-
     def recent(self) -> np.ndarray:
-        """The cues that count, oldest first."""
-        seen = int(self.seen[0])
-        return self.cues[
-            np.arange(max(seen - WINDOW + RECENT, min(_WARM_UP, seen // 2), seen // 4), seen) % WINDOW
-        ]
+        """A copy of the cues, oldest first."""
+        return self.cues[np.arange(max(self.seen[0] - WINDOW, 0), self.seen[0]) % WINDOW]
 
-    def judge(self, cues: np.ndarray) -> tuple[float, bool | None]:
-        """The score, in spreads from the median image's, and whether it is typical."""
-        score = _scores(cues[None], self.scaling).item()
-        return score, bool(score >= self.threshold[1]) if self.threshold[0] else None
+    def replace(self, cues: np.ndarray) -> None:
+        """Start the ring anew with at most WINDOW rows."""
+        self.cues[:], self.seen[0] = 0, len(cues)
+        self.cues[: len(cues)] = cues
+
+    def score(self, cues: np.ndarray) -> float:
+        """In spreads from the median image's."""
+        return _scores(cues[None], self.scaling).item()
+
+    def threshold(self, false_alarm_rate: float) -> float:
+        return float(np.interp(math.log(false_alarm_rate), _LOG_RATES, self.thresholds[1:]))
+
+    def shortfalls(self, cues: np.ndarray) -> np.ndarray:
+        """What each cue takes from the score."""
+        return -np.array(
+            [
+                _scores(np.where(own, cues, self.scaling[_MEDIAN])[None], self.scaling).item()
+                for own in np.eye(CUES)
+            ]
+        )
 
     def is_flawed(self, cues: np.ndarray) -> bool:
         """Whether some place is much more surprising than the worst place of a usual image."""
-        return bool(
-            self.threshold[0]
-            and cues[LOCAL_FIT] < self.scaling[_MEDIAN, LOCAL_FIT] - _FLAW * self.scaling[_SPREAD, LOCAL_FIT]
+        return self.ready and bool(
+            cues[LOCAL_FIT] < self.scaling[_MEDIAN, LOCAL_FIT] - _FLAW * self.scaling[_SPREAD, LOCAL_FIT]
         )
 
-    def refresh(self, false_alarm_rate: float) -> None:
+    def refresh(self) -> None:
         cues = self.recent()
         if len(cues) < 4:
             return
         low, median, high = np.sort(cues, axis=0)[[len(cues) // 6, len(cues) // 2, len(cues) * 5 // 6]]
-        # A flaw in one place tells much of a class that repeats closely, and little of one that varies.
-        closeness = np.interp(median[MODE_CORRELATION], (0.84, 0.96), (0.03, 0.85))
-        weights = np.array([1 - closeness, closeness, 0.3 * (1 - closeness), 0])
+        local = np.interp(median[MODE_CORRELATION], _MODE_CORRELATIONS, _LOCAL_WEIGHTS)
+        weights = np.array([1 - local, local, _PARTS_WEIGHT * (1 - local), 0])
         self.scaling[:] = median, np.maximum((high - low) / 2, _LEAST_SPREAD), weights / weights.sum()
-        rank = int((len(cues) + 1) * false_alarm_rate)
-        if rank >= 1:
-            scores = np.sort(_scores(cues, self.scaling))
-            spread = scores[len(scores) // 2] - scores[len(scores) // 6]
-            self.threshold[:] = 1, scores[rank - 1] - (_MARGIN + _FEW / len(scores)) * spread
+        if len(cues) >= LEAST_IMAGES:
+            self.thresholds[:] = 1, *lower_quantiles(_scores(cues, self.scaling), RATES)
+
+
+_LOG_RATES = np.log(RATES)
+
+
+def lower_quantiles(scores: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """The values under which these shares of further scores will fall."""
+    scores = np.sort(scores)
+    shares = np.arange(1, len(scores) + 1) / (len(scores) + 1)
+    start, end = np.interp(_TAIL, shares, scores)
+    tail = start + (end - start) * np.log(_TAIL[0] / rates) / math.log(_TAIL[0] / _TAIL[1])
+    return np.where(rates < _TAIL[0], tail, np.interp(rates, shares, scores))
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Whether learning has settled, whether the stream has changed, and whether there is anything to learn."""
+"""Whether a category's learning has settled, and whether there is anything in it to learn."""
 
 from typing import NamedTuple
 
@@ -7,17 +7,20 @@ import numpy as np
 from ..jit import kernel
 from ..parts.catalogue import BEST, Catalogue
 from ..results import Progress, Status
+from .drift import RECENT
 
-_LATELY = 100  # images
-_WINDOW = 400
-RECENT = 20  # the images that show a drift
-_SETTLED, _UNSETTLED = 0.07, 0.3  # turnover
-_AS_USUAL = 0.8
-_FAR_OFF = 0.7
-_STILL = 0.01  # weight movement
-_COHERENT = 0.38  # the likeness to their mean that unrelated images stay under
+LATELY = 100  # the images over which change is measured; more is steadier, and says `converged` later
+_WINDOW = 400  # the images over which the usual coherence is
+_SETTLED, _UNSETTLED = 0.07, 0.3  # turnovers that begin and end `converged`; the gap keeps it from flickering
+_AS_USUAL = 0.8  # of their recorded frequency, under which parts are left over from an earlier look
+_STILL = 0.01  # the weight movement of a settled network
+_COHERENT = 0.38  # the correlation with their mean that unrelated images stay under
+# An image is unfamiliar under this quantile of coherence, and this share of the median; higher notices a
+# smaller change, and takes a run of like objects for one.
+_UNFAMILIAR_QUANTILE, _UNFAMILIAR_SHARE = 1 / 16, 0.9
 
-_SEEN, _DRIFT_ENDS, _CONVERGED = range(3)
+_USUAL, _UNFAMILIAR, _OF_LATE = range(3)
+_SEEN, _CONVERGED = range(2)
 
 
 class Convergence(NamedTuple):
@@ -26,75 +29,67 @@ class Convergence(NamedTuple):
     Attributes
     ----------
     found, sought, movement : (scales + 1,)
-    likeness : (window,)
-        A ring of each fresh image's correlation with the mean of all.
+    coherences : (window,)
+        A ring of each image's correlation with the mean of all.
     levels : (3,)
-        The usual likeness, the one under which an image suggests a change, and the mean of late.
-    marks : (3,)
-        How many images have entered the ring, the count until which drift is reported, and 1 if converged.
+        The usual coherence, the one under which an image is unfamiliar, and the mean of late.
+    marks : (2,)
+        How many images have entered the ring, and 1 if converged.
     """
 
     found: np.ndarray
     sought: np.ndarray
     movement: np.ndarray
-    likeness: np.ndarray
+    coherences: np.ndarray
     levels: np.ndarray
     marks: np.ndarray
 
     @classmethod
     def empty(cls, scales: int) -> "Convergence":
         found, sought, movement = np.zeros((3, scales + 1))
-        return cls(found, sought, movement, np.zeros(_WINDOW), np.array([0.0, -1, 0]), np.zeros(3, np.int64))
+        return cls(found, sought, movement, np.zeros(_WINDOW), np.array([0.0, -1, 0]), np.zeros(2, np.int64))
 
     def add(self, found: np.ndarray, scales: np.ndarray, movements: np.ndarray, rate: float) -> None:
         """Add one image: which parts it showed before it was learned, and how far the weights moved."""
-        _count(self.found, self.sought, self.movement, found, scales, movements, max(rate, 2 / _LATELY))
+        _count(self.found, self.sought, self.movement, found, scales, movements, max(rate, 2 / LATELY))
 
-    def watch(self, likeness: float, fresh: bool, images: int) -> None:
-        """Add an image's likeness. Most of the latest being unlike the earlier ones is drift.
-
-        Repeats count only if far off: one unusual object held in view is no change of class.
-        """
-        if (fresh or likeness < _FAR_OFF * self.levels[1]) and _watch(
-            self.likeness, self.marks, likeness, self.levels[1]
-        ):
-            self.marks[_DRIFT_ENDS], self.marks[_CONVERGED] = images + _LATELY, 0
+    def add_coherence(self, coherence: float) -> None:
+        self.coherences[self.marks[_SEEN] % _WINDOW] = coherence
+        self.marks[_SEEN] += 1
 
     @property
     def coherence(self) -> float:
-        return float(self.levels[0])
+        return float(self.levels[_USUAL])
 
-    def is_drifting(self, images: int) -> bool:
-        return bool(images < self.marks[_DRIFT_ENDS])
+    def is_unfamiliar(self, coherence: float) -> bool:
+        return bool(coherence < self.levels[_UNFAMILIAR])
 
     def measure_levels(self) -> None:
         seen = int(self.marks[_SEEN])
-        ring = self.likeness[np.arange(max(seen - _WINDOW, seen // 4), seen) % _WINDOW]
+        ring = self.coherences[np.arange(max(seen - _WINDOW, seen // 4), seen) % _WINDOW]
         if len(ring):
-            self.levels[2] = ring[-_LATELY:].mean()
-            self.levels[0] = max(self.levels[2], ring.mean())
+            self.levels[_OF_LATE] = ring[-LATELY:].mean()
+            self.levels[_USUAL] = max(self.levels[_OF_LATE], ring.mean())
         if len(earlier := np.sort(ring[:-RECENT])) >= RECENT:
-            median = earlier[len(earlier) // 2]
-            self.levels[1] = min(earlier[len(earlier) // 16], 0.9 * median) if median > _COHERENT else -1
+            low, median = earlier[int(_UNFAMILIAR_QUANTILE * len(earlier))], earlier[len(earlier) // 2]
+            self.levels[_UNFAMILIAR] = min(low, _UNFAMILIAR_SHARE * median) if median > _COHERENT else -1
 
     def refresh(self, parts: Catalogue, images: int) -> None:
         churn, best = _turnover(parts, images), parts.frequency[:BEST]
         # Parts left over from an earlier class are found less often than their record says.
         stale = (
             self.found[-1] * len(best) < _AS_USUAL * best.sum() * self.sought[-1]
-            or self.levels[2] < _COHERENT
+            or self.levels[_OF_LATE] < _COHERENT
         )
-        if not self._structured(parts) or self.is_drifting(images) or churn > _UNSETTLED or stale:
+        if not self.is_structured(parts) or churn > _UNSETTLED or stale:
             self.marks[_CONVERGED] = 0
         elif churn <= _SETTLED and self.movement[-1] < _STILL:
             self.marks[_CONVERGED] = 1
 
     def status(self, parts: Catalogue, images: int) -> Status:
-        if self.is_drifting(images):
-            return "drifting"
         if self.marks[_CONVERGED]:
             return "converged"
-        return "learning" if self._structured(parts) or images < _LATELY else "no structure"
+        return "learning" if self.is_structured(parts) or images < LATELY else "no structure"
 
     def progress(self, parts: Catalogue, nodes: list[int], images: int) -> list[Progress]:
         """For each scale, then overall."""
@@ -107,14 +102,14 @@ class Convergence(NamedTuple):
             )
         ]
 
-    def _structured(self, parts: Catalogue) -> bool:
+    def is_structured(self, parts: Catalogue) -> bool:
         return len(parts.ids) > 0 and self.coherence > _COHERENT
 
 
 def _turnover(parts: Catalogue, images: int) -> float:
     """The share of the best parts' salience that belongs to newcomers."""
     salience = parts.salience[:BEST]
-    return float(salience @ (parts.since[:BEST] > images - _LATELY) / (salience.sum() + 1e-9))
+    return float(salience @ (parts.since[:BEST] > images - LATELY) / (salience.sum() + 1e-9))
 
 
 @kernel
@@ -139,13 +134,3 @@ def _count(
         sought[scales[part]] += 1
         found[-1] += showed[part] and part < BEST
         sought[-1] += part < BEST
-
-
-@kernel
-def _watch(ring: np.ndarray, marks: np.ndarray, likeness: float, limit: float) -> bool:
-    ring[marks[_SEEN] % _WINDOW] = likeness
-    marks[_SEEN] += 1
-    low = 0
-    for age in range(1, RECENT + 1):
-        low += ring[(marks[_SEEN] - age) % _WINDOW] < limit
-    return low >= 0.65 * RECENT

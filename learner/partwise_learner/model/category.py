@@ -1,134 +1,213 @@
 """All that is known of one kind of object, and how one image is read against it and changes it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..appearance.aligned import BRIGHTNESS, COLOUR, GRAY, Appearance
 from ..appearance.modes import Comparison, Modes
-from ..images.frame import Shape
-from ..judging.calibration import PARTS_FOUND, Calibration
+from ..judging.calibration import Calibration, cues_of
 from ..judging.convergence import Convergence
+from ..judging.lighting import Lighting
+from ..judging.rescoring import MOST_KEPT, Kept
 from ..parts import features
-from ..parts.finder import Findings, PartFinder
+from ..parts.finder import Findings, Ids, PartFinder
 from ..parts.rules import rules_of
-from ..pose.grid import grid_for, identity
-from ..pose.sampling import sample, warped
-from ..pose.search import Search
-from ..pose.template import Template
+from ..pose.detector import Placement
+from ..pose.sampling import warped
 from ..settings import Settings
 from ..weighting import Weighting
+from .aligner import Aligner, Alignment
 from .counts import Counts
 from .pixel_maps import PixelMaps, places_in_image
 from .prepared import Prepared
 
 # Past a category's youth, some of its means need only a sample: one image in how many, and from what age.
-_CHANCE, _TEMPLATE, _PIXEL_MAPS = (3, 50), (3, 300), (7, 50)
+_CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (3, 50), (3, 300), (7, 100), (7, 50)
 _PIXEL_MEMORY = 10_000  # images; the pixel maps count in 16 bits
-_LEAST_SURPRISE = 0.1  # keeps the logarithm of a perfect fit finite
+_RESCORED_AT = (8, 12, 16, 24, 32, 48, 64, 96, MOST_KEPT)  # images; each time costs about 0.2 ms for each
+
+# The edge correlation that a member needs, at three usual ones. The fine search makes nearly 0.3 of any
+# picture at best, and a faulty item keeps half of its class's. Higher loses members; lower lets in clutter.
+_USUAL_CORRELATIONS, _VIGILANCES = (0.3, 0.48, 0.85), (0.19, 0.275, 0.36)
+_CLEARLY = 0.72  # of the usual correlation, from which no other pose or category is tried
+# Unfamiliar members in a run are a change or a batch of faults, and must not set what is typical. Their count
+# fades by this much an image, and this much of it is a run.
+_RUN_FADING, _RUN = 0.8, 2.0
 
 
-class Reading(NamedTuple):
-    """One image against a category. `information` is the precision with which the image fixes its warp."""
+class Sight(NamedTuple):
+    """An image aligned with a category and compared with its modes, in `colour` or in gray."""
 
-    warp: np.ndarray
-    information: np.ndarray
-    findings: Findings
+    alignment: Alignment
     appearance: Appearance
     colour: bool
     comparison: Comparison
-    cues: np.ndarray
+
+    @property
+    def correlation(self) -> float:
+        return self.comparison.edge_correlation
 
 
 class Category:
-    """One layout: its frame, pose template, networks, appearance and calibration."""
+    """One layout: its frame, pose template, networks, appearance and calibration.
 
-    def __init__(self, settings: Settings, shape: Shape, feature_weights: np.ndarray | None = None) -> None:
-        self.settings, self.rules, self.shape, self.grid = (
-            settings,
-            rules_of(settings),
-            shape,
-            grid_for(shape),
-        )
-        self.counts = Counts()
-        self.template, self.modes = Template.empty(self.grid), Modes.empty(self.grid)
-        self.search = Search(self.template, self.grid)
+    Attributes
+    ----------
+    pictures : list of Prepared
+        All that it has learned, until its frame is settled.
+    scene : thumbnail or None
+        Set for a still scene, whose members are the repeats of one picture.
+    """
+
+    def __init__(
+        self, settings: Settings, aligner: Aligner, ids: Ids, feature_weights: np.ndarray | None = None
+    ) -> None:
+        self.settings, self.rules, self.aligner = settings, rules_of(settings), aligner
+        self.id, self.shape, self.grid, self.counts = 0, aligner.shape, aligner.grid, Counts()
         weights = np.array(self.rules.feature_weights) if feature_weights is None else feature_weights
-        self.finder = PartFinder(settings, shape, weights, math.prod(self.grid.cells))
-        self.pixel_maps = PixelMaps.empty(shape)
-        self.in_gray, self.in_colour = Calibration.empty(), Calibration.empty()
-        self.convergence = Convergence.empty(settings.scales)
+        self.finder = PartFinder(settings, self.shape, weights, ids)
+        self.modes, self.pixel_maps = Modes.empty(self.grid), PixelMaps.empty(self.shape)
+        self.in_gray, self.in_colour, self.kept = (
+            Calibration.empty(),
+            Calibration.empty(),
+            Kept.empty(self.grid),
+        )
+        self.lighting, self.convergence = Lighting.empty(), Convergence.empty(settings.scales)
+        self.pictures: list[Prepared] = []
+        self.scene: np.ndarray | None = None
 
     @property
     def uses_colour(self) -> bool:
         return self.counts.colour > self.counts.evidence / 2
 
-    def read(self, image: Prepared) -> Reading:
-        """Pose, then the match from coarse to fine, then appearance. Changes nothing."""
-        grid = self.grid
-        if self.settings.pose and self.search.ready and not image.blank:
-            warp, information = self.search.align(image.edges)
-        else:
-            warp, information = identity(), self.template.information
-        places = warped(warp, grid.inner_basis)
+    @property
+    def vigilance(self) -> float:
+        """The edge correlation that a member needs. Until it is known what is usual, any will do."""
+        usual = self.in_gray.usual_correlation
+        return float(np.interp(usual, _USUAL_CORRELATIONS, _VIGILANCES)) if usual else -1.0
+
+    def is_clear(self, sight: Sight) -> bool:
+        return sight.correlation >= max(_CLEARLY * self.in_gray.usual_correlation, self.vigilance)
+
+    def calibration_for(self, sight: Sight) -> Calibration:
+        return self.in_colour if sight.colour else self.in_gray
+
+    def see(self, picture: Prepared, placement: Placement | None) -> Sight:
+        """Align a picture, or its part at a placement, and compare it. Changes nothing."""
+        alignment = self.aligner.align(picture, placement)
+        appearance = self.aligner.appearance(alignment, self.modes.overall)
+        colour = self.uses_colour and alignment.view.pixels.ndim == 3
+        comparison = self.modes.compare(appearance, COLOUR if colour else GRAY, self.grid)
+        return Sight(alignment, appearance, colour, comparison)
+
+    def find_parts(self, alignment: Alignment) -> Findings:
+        """Match the regions from coarse to fine. Changes nothing."""
+        (view, warp, _), grid = alignment, self.grid
+        places, descriptors = warped(warp, grid.inner_basis), view.regions.hypotheses.descriptors
         measured = features.measure(
-            image.hypotheses.descriptors,
-            image.corner,
-            self.shape,
-            warp,
-            places.reshape(grid.cells),
-            grid.cell,
+            descriptors, view.corner, self.shape, warp, places.reshape(grid.cells), grid.cell
         )
-        findings = self.finder.match(image.regions, measured)
-        edges, inside = sample(*image.edges, places, warp[1])
-        appearance = Appearance.of(
-            edges, sample(*image.tones, places, warp[1])[0], inside, self.modes.overall
-        )
-        colour = self.uses_colour and image.frame.pixels.ndim == 3
-        comparison, cues = self._compare(appearance, colour, findings.share_found)
-        return Reading(warp, information, findings, appearance, colour, comparison, cues)
+        return self.finder.match(view.regions.graph, measured)
 
-    def learn(self, image: Prepared, reading: Reading) -> None:
-        """Learn an image as it was read. A blank one is counted and teaches nothing."""
-        counts, appearance, distances = self.counts, reading.appearance, reading.comparison.distances
-        counts.images += 1
-        if not image.blank:
-            fresh, likeness = self.modes.novelty(appearance, distances)
-            colour = self.settings.colour and image.frame.pixels.ndim == 3
-            weighting = counts.weigh(fresh, colour, self.settings.half_life)
-            self._watch(reading, likeness, fresh)
-            if fresh:
-                self.modes.latest[:] = appearance.values
-            self.modes.learn(appearance, distances, COLOUR if colour else GRAY, weighting)
-            if stride := counts.stands_for(*_TEMPLATE):
-                rate = min(weighting.rate * stride, 1)
-                self.template.learn(image.edges, self.grid, reading.warp, reading.information, rate)
-            if stride := counts.stands_for(*_PIXEL_MAPS) if self.rules.economises else 1:
-                self.count_pixels(image, reading, min(weighting.rate * stride, 1))
-            self._learn_parts(
-                image, reading, weighting if self.rules.economises else weighting._replace(weight=1.0)
-            )
-        if counts.parts_due:
-            self._refresh_parts()
+    def learn(self, picture: Prepared, sight: Sight, findings: Findings, *, calibrate: bool = True) -> None:
+        """Learn an image as it was read."""
+        counts, aligner = self.counts, self.aligner
+        rate = self._learn_object(picture, sight, findings, calibrate).rate
+        if stride := counts.stands_for(*_TEMPLATE):
+            aligner.learn_template(sight.alignment, min(rate * stride, 1))
+        if stride := counts.stands_for(*_POSES):
+            aligner.learn_pose(picture, sight.alignment, min(rate * stride, 1))
+        if counts.images in _RESCORED_AT:
+            self.rescore()
         if counts.appearance_due:
-            self._refresh_appearance()
+            aligner.refresh(counts.evidence)
+            self._refresh_calibrations()
+        if counts.outline_due:
+            aligner.refresh_outline(counts.evidence)
 
-    def adopt(self, image: Prepared, reading: Reading) -> bool:
+    def replay(self, pictures: list[Prepared], placements: list[Placement | None]) -> None:
+        """Learn the pictures from which the aligner was made."""
+        for picture, placement in zip(pictures, placements, strict=True):
+            sight = self.see(picture, placement)
+            self._learn_object(picture, sight, self.find_parts(sight.alignment), calibrate=True)
+        self.rescore()
+
+    def adopt(self, sight: Sight, findings: Findings) -> bool:
         """Make an image the prototype of the next start, if it will do as one."""
-        return self.finder.adopt(image.regions, reading.findings, reading.appearance.values[BRIGHTNESS])
+        return self.finder.adopt(
+            sight.alignment.view.regions.graph, findings, sight.appearance.values[BRIGHTNESS]
+        )
 
-    def count_pixels(self, image: Prepared, reading: Reading, rate: float) -> None:
+    def count_pixels(self, alignment: Alignment, findings: Findings, rate: float) -> None:
         """Add an image to the mean picture at this rate, and its matched regions to their maps."""
-        winners = reading.findings.winners
-        members = np.where(winners[:, None] < 0, -1, image.hypotheses.members[winners])
-        places = places_in_image(reading.warp, self.shape, image.corner)
-        self.pixel_maps.learn((image.gray, image.tree), places, members, rate)
+        view, winners = alignment.view, findings.winners
+        members = np.where(winners[:, None] < 0, -1, view.regions.hypotheses.members[winners])
+        places = places_in_image(alignment.warp, self.shape, view.corner)
+        self.pixel_maps.learn((view.gray, view.regions.tree), places, members, rate)
+
+    def rescore(self) -> None:
+        """Calibrate anew from the kept images, if those are all that have calibrated."""
+        if self.kept.images and self.kept.images == self.in_gray.seen[0]:
+            for calibration, cues in zip(
+                (self.in_gray, self.in_colour), self.kept.rescored(self.grid), strict=True
+            ):
+                calibration.replace(cues)
+        if self.counts.images >= MOST_KEPT:
+            self.kept = Kept.empty(self.grid)
+        self._refresh_calibrations()
 
     def refresh(self) -> None:
         """Redo all that is too slow for every image."""
         self._refresh_parts()
-        self._refresh_appearance()
+        self.aligner.refresh(self.counts.evidence)
+        self.aligner.refresh_outline(self.counts.evidence)
+        self.rescore()
+
+    def _learn_object(
+        self, picture: Prepared, sight: Sight, findings: Findings, calibrate: bool
+    ) -> Weighting:
+        """All but the pose."""
+        counts, view = self.counts, sight.alignment.view
+        colour = self.settings.colour and view.pixels.ndim == 3
+        weighting = counts.add(colour, self.settings.half_life)
+        unfamiliar = self.convergence.is_unfamiliar(sight.comparison.coherence)
+        counts.unfamiliar = _RUN_FADING * counts.unfamiliar + unfamiliar
+        if calibrate and not (unfamiliar and counts.unfamiliar > _RUN):
+            self._calibrate(sight, findings.share_found, colour)
+        self.convergence.add_coherence(sight.comparison.coherence)
+        self.lighting.learn(picture.frame.exposure, view.gray, weighting.rate)
+        self.modes.learn(sight.appearance, sight.comparison.distances, COLOUR if colour else GRAY, weighting)
+        if stride := counts.stands_for(*_PIXEL_MAPS) if self.rules.selective else 1:
+            self.count_pixels(sight.alignment, findings, min(weighting.rate * stride, 1))
+        self._learn_parts(sight, findings, weighting)
+        if counts.parts_due:
+            self._refresh_parts()
+        return weighting
+
+    def _calibrate(self, sight: Sight, share_found: float, colour: bool) -> None:
+        """A colour model keeps a second calibration, for gray images."""
+        if self.kept.images == self.in_gray.seen[0] and self.counts.images <= MOST_KEPT:
+            self.kept = self.kept.plus(
+                sight.appearance, colour, share_found if len(self.finder.parts.ids) else -1
+            )
+        comparison = sight.comparison
+        if sight.colour:
+            self.in_colour.add(cues_of(comparison, share_found))
+            comparison = self.modes.compare(sight.appearance, GRAY, self.grid)
+        self.in_gray.add(cues_of(comparison, share_found))
+
+    def _learn_parts(self, sight: Sight, findings: Findings, weighting: Weighting) -> None:
+        finder, counts = self.finder, self.counts
+        if self.rules.against_chance and (stride := counts.stands_for(*_CHANCE)):
+            finder.try_chance(findings, counts.images, stride)
+        movements = finder.learn(findings, weighting.kept)
+        found = findings.winners[: len(finder.parts.ids)] >= 0
+        self.convergence.add(found, finder.scales, movements, weighting.rate)
+        if counts.parts_due:
+            finder.recruit(findings, counts.images)
+        if finder.started < self.settings.starts:
+            self.adopt(sight, findings)
 
     def _refresh_parts(self) -> None:
         listed, images = self.finder.catalogue.ids, self.counts.images
@@ -138,44 +217,6 @@ class Category:
         self.pixel_maps = self.pixel_maps.relisted(listed, self.finder.catalogue.ids, memory)
         self.convergence.refresh(self.finder.parts, images)
 
-    def _refresh_appearance(self) -> None:
-        self.template.refresh(self.grid, self.counts.evidence)
-        self.search = Search(self.template, self.grid)
-        self.in_gray.refresh(self.settings.false_alarm_rate)
-        self.in_colour.refresh(self.settings.false_alarm_rate)
-
-    def _compare(
-        self, appearance: Appearance, colour: bool, share_found: float
-    ) -> tuple[Comparison, np.ndarray]:
-        comparison = self.modes.compare(appearance, COLOUR if colour else GRAY, self.grid)
-        local_fit = -math.log(comparison.surprise.max() + _LEAST_SURPRISE)
-        return comparison, np.array(
-            [comparison.edge_correlation, local_fit, share_found, comparison.correlation]
-        )
-
-    def _watch(self, reading: Reading, likeness: float, fresh: bool) -> None:
-        """Look out for drift, and calibrate when there is none: strangers must not set what is typical."""
-        was_drifting = self.convergence.is_drifting(self.counts.images)
-        self.convergence.watch(likeness, fresh, self.counts.images)
-        if was_drifting:
-            return
-        if self.convergence.is_drifting(self.counts.images):
-            self.in_gray.retract()
-            self.in_colour.retract()
-        elif fresh and reading.colour:
-            self.in_colour.add(reading.cues)
-            self.in_gray.add(self._compare(reading.appearance, False, reading.cues[PARTS_FOUND])[1])
-        elif fresh:
-            self.in_gray.add(reading.cues)
-
-    def _learn_parts(self, image: Prepared, reading: Reading, weighting: Weighting) -> None:
-        finder, findings, counts = self.finder, reading.findings, self.counts
-        if self.rules.against_chance and (stride := counts.stands_for(*_CHANCE)):
-            finder.try_chance(findings, counts.images, weighting.weight * stride)
-        movements = finder.learn(findings, weighting)
-        found = findings.winners[: len(finder.parts.ids)] >= 0
-        self.convergence.add(found, finder.scales, movements, weighting.rate)
-        if counts.parts_due:
-            finder.recruit(findings, counts.images)
-        if finder.started < self.settings.starts:
-            self.adopt(image, reading)
+    def _refresh_calibrations(self) -> None:
+        self.in_gray.refresh()
+        self.in_colour.refresh()

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parts import consensus, features
-from .category import Category, Reading
+from ..parts.finder import Findings
+from .category import Category, Sight
 
 _DEPENDABLE = 0.7  # the frequency from which a part's absence is a fault, and not the segmentation's doing
 _SURPRISING = 2.5  # times the usual squared departure; lower names more faults, and more that are not there
@@ -30,14 +31,12 @@ class Faults(NamedTuple):
     unexpected: list[int]
 
 
-def explain(category: Category, reading: Reading) -> Faults:
+def explain(category: Category, sight: Sight, findings: Findings) -> Faults:
     parts, faults = category.finder.parts, Faults([], [], [])
-    bar = max(_SURPRISING, _NOTABLE * reading.comparison.surprise.max())
-    absent = np.flatnonzero(
-        (reading.findings.winners[: len(parts.ids)] < 0) & (parts.frequency >= _DEPENDABLE)
-    )
-    absent = absent[_surprise(parts.middles[absent], category, reading) > bar]
-    strays, described = _strays(category, reading, bar)
+    bar = max(_SURPRISING, _NOTABLE * sight.comparison.surprise.max())
+    absent = np.flatnonzero((findings.winners[: len(parts.ids)] < 0) & (parts.frequency >= _DEPENDABLE))
+    absent = absent[_surprise(parts.middles[absent], category, sight) > bar]
+    strays, described = _strays(category, sight, findings, bar)
     one = np.zeros(len(strays), np.int64)
     groups = consensus.group(described, one, one, category.settings, category.shape, _ONE_STRAY)
     claimed = set()
@@ -54,21 +53,23 @@ def explain(category: Category, reading: Reading) -> Faults:
     return faults
 
 
-def _strays(category: Category, reading: Reading, bar: float) -> tuple[np.ndarray, np.ndarray]:
+def _strays(
+    category: Category, sight: Sight, findings: Findings, bar: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Bold hypotheses in surprising places that no node took, most glaring first, and their features."""
-    every = np.concatenate(reading.findings.inputs, axis=1).T
+    every = np.concatenate(findings.inputs, axis=1).T
     contrast, area = abs(every[:, features.CONTRAST] - 0.5), every[:, features.AREA]
-    unmatched = np.concatenate([answer.chosen for answer in reading.findings.answers[0]]) < 0
+    unmatched = np.concatenate([answer.chosen for answer in findings.answers[0]]) < 0
     strays = np.flatnonzero(unmatched & (contrast > _BOLD) & (area < _LARGEST_STRAY))
-    surprise = _surprise(every[strays], category, reading)
+    surprise = _surprise(every[strays], category, sight)
     order = np.argsort(-surprise * (contrast * area**_SIZE_POWER)[strays], kind="stable")
     strays = strays[order[surprise[order] > bar]]
     return strays, every[strays]
 
 
-def _surprise(middles: np.ndarray, category: Category, reading: Reading) -> np.ndarray:
+def _surprise(middles: np.ndarray, category: Category, sight: Sight) -> np.ndarray:
     """The mean surprise at the centre and round the rim of each (n, features) region."""
-    surprise, spreads = reading.comparison.surprise, features.spreads_of(middles, category.shape)
+    surprise, spreads = sight.comparison.surprise, features.spreads_of(middles, category.shape)
     centres = features.places_of(middles, category.shape)[:, None]
     ys, xs = centres.imag + spreads[:, 1:] * _PROBES.imag, centres.real + spreads[:, :1] * _PROBES.real
     rows, columns = (

@@ -1,23 +1,28 @@
 """The part learner."""
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from PIL.Image import Image
 
 from ..ahead import ahead
 from ..errors import BadInput, BadSettings
-from ..images import Frame, ImageLike, Shape, to_frame
+from ..images import Frame, ImageLike, Shape, frame_shape, whole_frame
+from ..images.frame import SCENE_PIXELS
+from ..judging.drift import Drift
 from ..online import Failure, OnlineModel, match_each, several
 from ..parts.nodes import Nodes
-from ..results import Match, Picture, Progress, Snapshot
+from ..results import Match, Snapshot
 from ..settings import Settings, resolve
-from . import stored
+from . import finding, stored
+from .categories import Categories, is_unfamiliar
 from .category import Category
+from .describing import describe
 from .migrations import MIGRATIONS
-from .prepared import Prepared, prepare
+from .prepared import Prepared
 from .report import report
 
 
@@ -58,7 +63,6 @@ class Learner(OnlineModel):
 
     kind = "parts"
     migrations = MIGRATIONS
-    settings: Settings
 
     def __init__(
         self, preset: str = "default", *, prototypes: Iterable[ImageLike] | None = None, **settings: Any
@@ -66,19 +70,33 @@ class Learner(OnlineModel):
         if prototypes is not None:
             prototypes = list(several(prototypes))
             settings.setdefault("starts", len(prototypes))
-        self.settings = resolve(preset, **settings)
+        self._model = Categories(resolve(preset, **settings))
         self.frozen = False
-        self.category: Category | None = None
+        self._frozen_drift: Drift | None = None  # kept apart, since watching must not change the model
         if prototypes is not None:
             self._adopt(prototypes)
 
     @property
+    def settings(self) -> Settings:
+        return self._model.settings
+
+    @property
     def shape(self) -> Shape | None:  # type: ignore[override]
-        return self.category.shape if self.category else self.settings.shape
+        return self._model.shape
 
     @property
     def images(self) -> int:  # type: ignore[override]
-        return self.category.counts.images if self.category else 0
+        return self._model.tally.images
+
+    @property
+    def categories(self) -> list[Category]:
+        """The model's own objects, largest share first. `snapshot` is the stable way to read them."""
+        return self._model.by_share()
+
+    @property
+    def drifting(self) -> bool:
+        """As a snapshot would say, at less cost."""
+        return (self._frozen_drift or self._model.tally.drift).drifting
 
     def learn_one(
         self, image: ImageLike, *, bgr: bool = False, label_maps: Sequence[np.ndarray] | None = None
@@ -110,107 +128,110 @@ class Learner(OnlineModel):
         """A match, or a `Failure`, for each image."""
         return match_each(lambda image: self.match_one(image, masks, bgr=bgr), images)
 
+    def find(self, image: ImageLike, masks: bool = False, *, bgr: bool = False) -> list[Match]:
+        """A match for every object in a scene, the most confident first. Changes nothing."""
+        return finding.find(
+            self._model, Prepared(whole_frame(image, SCENE_PIXELS, bgr=bgr), self.settings), masks
+        )
+
+    def set_false_alarm_rate(self, rate: float) -> None:
+        """Move every category's threshold, at once and with no relearning. Allowed when frozen."""
+        settings: dict[str, Any] = msgspec.structs.asdict(self.settings)
+        settings["false_alarm_rate"] = rate
+        self._model.change_settings(resolve(**settings))
+
+    def unfreeze(self) -> None:
+        self.frozen, self._frozen_drift = False, None
+
     def nodes(self, scale: int, start: int = 0) -> Nodes:
-        """A copy of one network's nodes, with their `ids`, `weights`, `wins`, `frequency` and `salience`."""
+        """A copy of the nodes of one of the leading category's networks.
+
+        They have `ids`, `weights`, `wins`, `frequency` and `salience`.
+        """
         if not (0 <= scale < self.settings.scales and 0 <= start < self.settings.starts):
             raise BadInput(f"there is no network at scale {scale} of start {start}; both count from 0")
-        nodes = self.category.finder.stacks[start].nodes[scale] if self.category else Nodes.empty()
+        nodes = self.categories[0].finder.stacks[start].nodes[scale] if self.categories else Nodes.empty()
         return Nodes(*(column.copy() for column in nodes))
+
+    def frame_of(self, image: ImageLike, *, bgr: bool = False) -> Frame:
+        return whole_frame(image, bgr=bgr)
 
     def prepare(self, sample: Any, label: str | None = None) -> Prepared:
         if label is not None or not isinstance(sample, Frame):
             raise BadInput("a part model learns unlabelled images; labels and points need a views model")
-        return prepare(sample, self.settings)
+        picture = Prepared(whole_frame(sample), self.settings)
+        # Only a guess at what will be needed, so it does no harm that the model may be changing meanwhile.
+        for category in self.categories[:1]:
+            if not category.aligner.searches:
+                _ = picture.view(category.shape).regions
+        return picture
 
     def learn(self, prepared: Prepared) -> Match:
-        category = self._category_to_learn(prepared)
-        reading = category.read(prepared)
-        match = report(category, prepared, reading, masks=False)
-        category.learn(prepared, reading)
+        reading = self._to_learn().read(prepared)
+        match = report(self._model, prepared, reading, masks=False)
+        self._model.learn(prepared, reading)
         return match
 
     def absorb(self, prepared: Prepared) -> None:
-        category = self._category_to_learn(prepared)
-        category.learn(prepared, category.read(prepared))
+        self._model.learn(prepared, self._to_learn().read(prepared))
 
     def match(self, prepared: Prepared, *, masks: bool = False) -> Match:
-        category = self._category_for(prepared)
-        return report(category, prepared, category.read(prepared), masks)
+        reading = self._model.read(prepared)
+        if self.frozen and reading and not reading.fault:
+            self._frozen_drift = self._frozen_drift or copy.copy(self._model.tally.drift)
+            self._frozen_drift.watch(is_unfamiliar(reading), adapt=False)
+        return report(self._model, prepared, reading, masks)
 
     def snapshot(self) -> Snapshot:
         """The canonical model now. Taking a snapshot changes nothing."""
-        category, scales = self.category, range(self.settings.scales)
-        if not category or not self.images:
-            still = Progress(0.0, 0.0, 0.0, 0)
-            return Snapshot(
-                0, self.shape, [], "empty", False, False, False, still, [still for _ in scales], None
-            )
-        sizes = [sum(len(stack.nodes[scale].ids) for stack in category.finder.stacks) for scale in scales]
-        *by_scale, overall = category.convergence.progress(category.finder.parts, sizes, self.images)
-        status = category.convergence.status(category.finder.parts, self.images)
-        mean = category.pixel_maps.mean.clip(0, 255).astype(np.uint8)
-        return Snapshot(
-            images=self.images,
-            shape=category.shape,
-            parts=category.finder.graph.describe(category.finder.parts, self.settings, category.shape),
-            status=status,
-            converged=status == "converged",
-            drifting=status == "drifting",
-            colour=category.uses_colour,
-            progress=overall,
-            scales=by_scale,
-            mean_image=Picture(mean.shape, mean.tobytes()),
-        )
+        return describe(self._model, self.drifting)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return stored.to_arrays(self.settings, self.category, self.frozen)
+        return stored.to_arrays(self._model, self.frozen)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         learner = cls()
-        learner.settings, learner.category, learner.frozen = stored.from_arrays(arrays)
+        learner._model, learner.frozen = stored.from_arrays(arrays)
         return learner
 
     @classmethod
     def warm_up(cls) -> None:
         learner, rng = cls(shape=(32, 32)), np.random.default_rng(0)
-        learner.learn_many(rng.random((3, 8, 8)))
-        learner.learn_one(rng.random((8, 8)))
+        pattern = rng.random((8, 8))
+        pictures = [np.kron(pattern + 0.3 * rng.random((8, 8)), np.ones((4, 4))) for _ in range(12)]
+        learner.learn_many(pictures)
+        learner.learn_one(pictures[0].T)
+        learner.find(pictures[0])
 
     def _prepare(
         self, image: ImageLike, bgr: bool, label_maps: Sequence[np.ndarray] | None = None
     ) -> Prepared:
-        return prepare(to_frame(image, self.shape, bgr=bgr), self.settings, label_maps)
+        picture = Prepared(whole_frame(image, bgr=bgr), self.settings, label_maps)
+        if label_maps is not None:  # so that bad ones are refused before anything changes
+            _ = picture.view(self.shape or frame_shape(picture.frame.shape)).regions
+        return picture
 
     def _prepared_ahead(self, images: Iterable[ImageLike], bgr: bool) -> Iterator[Prepared]:
-        """The first image goes alone, since it may fix the frame."""
-        rest = iter(images)
-        yield from (self._prepare(image, bgr) for image in islice(rest, 1))
         # A camera may refill one array for each image, so an array is taken in before the next is asked for.
         taken = (
-            to_frame(each, self.shape, bgr=bgr) if isinstance(each, np.ndarray | Image) else each
-            for each in rest
+            whole_frame(each, bgr=bgr) if isinstance(each, np.ndarray | Image) else each for each in images
         )
-        yield from ahead(lambda image: self._prepare(image, bgr), taken)
+        return ahead(lambda image: self.prepare(whole_frame(image, bgr=bgr)), taken)
 
-    def _category_for(self, prepared: Prepared) -> Category:
-        if self.shape not in (None, prepared.frame.shape):
-            raise BadInput(f"the frame is {prepared.frame.shape}, but the model's is {self.shape}")
-        return self.category or Category(self.settings, prepared.frame.shape)
-
-    def _category_to_learn(self, prepared: Prepared) -> Category:
+    def _to_learn(self) -> Categories:
         if self.frozen:
             raise BadInput("the model is frozen: it only matches")
-        self.category = self._category_for(prepared)
-        return self.category
+        return self._model
 
     def _adopt(self, prototypes: list[ImageLike]) -> None:
         if len(prototypes) != self.settings.starts:
             raise BadSettings(f"{len(prototypes)} prototypes are named for {self.settings.starts} starts")
-        for number, image in enumerate(prototypes, 1):
-            prepared = self._prepare(image, bgr=False)
-            category = self._category_to_learn(prepared)
-            if not category.adopt(prepared, category.read(prepared)):
+        pictures = [self._prepare(image, bgr=False) for image in prototypes]
+        category = self._model.start(pictures[0])
+        for number, picture in enumerate(pictures, 1):
+            sight = category.see(picture, None)
+            if not category.adopt(sight, category.find_parts(sight.alignment)):
                 raise BadInput(
-                    f"prototype {prepared.frame.source or number} is blank or repeats an earlier one"
+                    f"prototype {picture.frame.source or number} is blank or repeats an earlier one"
                 )

@@ -5,76 +5,91 @@ from collections.abc import Sequence
 import msgspec
 
 from ..errors import BadModel
-from ..parts.pooling import pool
-from ..pose.grid import identity
-from ..pose.template import as_map
+from ..parts.rules import rules_of
+from . import joining
+from .categories import Categories
 from .category import Category
 from .learner import Learner
 
-_SAME_CLASS = 0.45  # the correlation of two aligned templates' fine edges
-_SETTLED = 50  # images before a template can show that a class is another
+_FREE = ("seed", "shape", "false_alarm_rate")  # settings in which the models may differ
 
 
 def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
     """One model of everything that several have learned. They are left as they were.
 
-    The model that has learned most gives its frame, its part ids and its seed; the others are aligned with
-    it. Raises `BadModel`, with the reason, if they do not fit together. Shards of `one_source` belong
-    together whatever they show, so their content is not checked.
+    The model that has learned most gives its frames, its ids, its seed and its false-alarm rate. The others'
+    categories are aligned with its own, and those that it lacks are added. Raises `BadModel`, with the
+    reason, if they do not fit together. Shards of `one_source` belong together whatever they show: if they
+    hold too many categories, the rarest are left out.
     """
     if not learners:
         raise BadModel("there are no models to merge")
     if not all(isinstance(learner, Learner) for learner in learners):
         raise BadModel("only part models can be merged")
-    first, *others = sorted(learners, key=_seniority, reverse=True)
-    merged = Learner.from_arrays(first.to_arrays())
-    merged.frozen = False
+    merged, *others = (
+        Learner.from_arrays(each.to_arrays()) for each in sorted(learners, key=_seniority, reverse=True)
+    )
+    merged.frozen, model = False, merged._model
     for other in others:
-        _check_settings(first, other)
-        if merged.category and first.category and other.category and other.images:
-            _check_category(first.category, other.category, one_source)
-            _absorb(merged.category, other.category, one_source)
+        _check_settings(merged, other)
+        _add_counts(model, other._model)
+        for category in other.categories:
+            if category.counts.images and not category.pictures:
+                _add_category(model, category, one_source)
+    # Pictures that are still at hand are simply learned, and may be enough now to found a category.
+    for other in others:
+        for picture in [
+            each for category in other.categories for each in category.pictures
+        ] + other._model.pool:
+            model.offer(picture)
+    for category in model.all if any(other.images for other in others) else ():
+        category.rescore()
     return merged
 
 
-def _seniority(learner: Learner) -> tuple[int, float]:
+def _seniority(learner: Learner) -> tuple[int, int]:
     """Having all its starts under way comes first, so that the leader has a network for every other."""
-    return (learner.category.finder.started, learner.category.counts.age) if learner.category else (-1, 0.0)
+    return max(
+        (each.finder.started for each in learner.categories), default=-1
+    ), learner._model.tally.different
 
 
 def _check_settings(first: Learner, other: Learner) -> None:
     for name, value in msgspec.structs.asdict(first.settings).items():
-        if name not in ("seed", "shape") and value != getattr(other.settings, name):
+        if name not in _FREE and value != getattr(other.settings, name):
             raise BadModel(f"the models differ in {name}: {value} and {getattr(other.settings, name)}")
 
 
-def _check_category(first: Category, other: Category, one_source: bool) -> None:
-    if first.shape != other.shape:
-        raise BadModel(f"the models' frames differ: {first.shape} and {other.shape}; set one shape for both")
-    if first.uses_colour != other.uses_colour and not one_source:
-        raise BadModel("one model uses colour and another does not; set colour=false for both")
+def _add_counts(model: Categories, other: Categories) -> None:
+    model.tally.images += other.tally.images
+    model.tally.different += other.tally.different
 
 
-def _absorb(category: Category, other: Category, one_source: bool) -> None:
-    category.counts.images += other.counts.images
-    if not other.counts.evidence:
-        return
-    edges = as_map(other.template.edges, other.grid)
-    warp = category.search.align(edges)[0] if category.settings.pose else identity()
-    likeness = category.template.correlation(other.template, category.grid, warp)
-    if likeness < _SAME_CLASS and min(category.counts.age, other.counts.age) >= _SETTLED and not one_source:
+def _add_category(model: Categories, category: Category, one_source: bool) -> None:
+    alike = joining.most_alike(category, model.all)
+    if not alike and model.all and one_source and not rules_of(model.settings).selective:
+        alike = model.all[0], joining.carry_between(model.all[0], category)
+    if alike:
+        if alike[0].uses_colour != category.uses_colour and not one_source:
+            raise BadModel("one model uses colour and another does not; set colour=false for both")
+        joining.absorb(alike[0], category, alike[1])
+    elif len(model.all) < model.settings.max_categories:
+        model.admit(_renumbered(category, model))
+    elif not one_source:
         raise BadModel(
-            f"the models do not show the same kind of object: their edges correlate by {likeness:.2f}, "
-            f"under {_SAME_CLASS}"
+            "the models do not show the same kind of object, and "
+            f"max_categories={model.settings.max_categories} leaves no room for another"
         )
-    share = other.counts.evidence / (category.counts.evidence + other.counts.evidence)
-    category.template.absorb(other.template, category.grid, warp, share)
-    category.modes.absorb(other.modes, category.grid, warp, share)
-    category.pixel_maps.absorb(other.pixel_maps, category.shape, warp, share)
-    for calibration, more in ((category.in_gray, other.in_gray), (category.in_colour, other.in_colour)):
-        for cues in more.recent():
-            calibration.add(cues)
-    pool(category.finder, other.finder, warp)
-    for name in ("age", "evidence", "colour"):
-        setattr(category.counts, name, getattr(category.counts, name) + getattr(other.counts, name))
-    category.refresh()
+    elif category.counts.presence > model.by_share()[-1].counts.presence:
+        model.admit(_renumbered(category, model))
+
+
+def _renumbered(category: Category, model: Categories) -> Category:
+    """Its nodes and parts under ids that the model has never used."""
+    finder, shift = category.finder, model.ids.next - 1
+    for stack in finder.stacks:
+        stack.replace([nodes._replace(ids=nodes.ids + shift) for nodes in stack.nodes])
+    finder.publish(finder.catalogue._replace(ids=finder.catalogue.ids + shift))
+    model.ids.next += finder.ids.next - 1
+    finder.ids = model.ids
+    return category

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..images.frame import FRAME_PIXELS, Shape
+from ..images.frame import Shape
 from ..jit import kernel
 from ..parts.catalogue import rows_of
-from ..pose.grid import basis_at, lattice
+from ..pose.grid import basis_at, lattice, shrink_for
 from ..pose.sampling import warped
 from ..regions import RegionTree
 
@@ -47,10 +47,12 @@ class PixelMaps(NamedTuple):
         leaves = _learn_mean(self.mean, gray, tree.labels, places, rate)
         _learn_hits(self.hits, self.samples, leaves, tree.ancestors, tree.first, members)
 
-    def absorb(self, other: "PixelMaps", shape: Shape, warp: np.ndarray, share: float) -> None:
-        """Move the mean by `share` toward another's. `warp` leads from this frame to the other's."""
-        rows, columns = self.mean.shape
-        places = places_in_image(warp, shape, 0j) / (shape[0] // rows) + complex(columns - 1, rows - 1) / 2
+    def absorb(self, other: "PixelMaps", shapes: tuple[Shape, Shape], warp: np.ndarray, share: float) -> None:
+        """Move the mean by `share` toward another's. `warp` leads from the first frame to the second."""
+        rows, columns = other.mean.shape
+        places = (
+            places_in_image(warp, shapes[0], 0j) / shrink_for(shapes[1]) + complex(columns - 1, rows - 1) / 2
+        )
         seen = ndimage.map_coordinates(other.mean, [places.imag, places.real], order=1, mode="nearest")
         self.mean[:] += share * (seen - self.mean)
 
@@ -73,7 +75,7 @@ def places_in_image(warp: np.ndarray, shape: Shape, corner: complex) -> np.ndarr
 
 @lru_cache(maxsize=8)
 def _lattice(shape: Shape) -> tuple[Shape, np.ndarray]:
-    stride = max(1, round((shape[0] * shape[1] / FRAME_PIXELS) ** 0.5))
+    stride = shrink_for(shape)
     size = shape[0] // stride, shape[1] // stride
     return size, basis_at(lattice(*size, stride), shape)
 

@@ -4,6 +4,7 @@ The names here are the format. To change one, or what an array means, add a step
 """
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Annotated, Any
 
 import msgspec
@@ -11,38 +12,73 @@ import numpy as np
 
 from ..appearance.modes import Modes
 from ..errors import BadModel, BadSettings
-from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
+from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE, Exposure, Frame
 from ..judging.calibration import Calibration
 from ..judging.convergence import Convergence
+from ..judging.lighting import Lighting
+from ..judging.rescoring import MOST_KEPT, Kept
 from ..parts.catalogue import MAPPED, MAX_PARTS, Catalogue
 from ..parts.finder import PartFinder
 from ..parts.nodes import Nodes
-from ..pose.search import Search
+from ..pose.detector import Detector
 from ..pose.template import Template
+from ..pose.usual import UsualPoses
 from ..settings import FEATURES, Settings, resolve
 from ..storage import Arrays, record_to_array, take_array, take_record
+from .aligner import Aligner
+from .categories import POOL, SETTLED, Categories, Tally
 from .category import Category
 from .counts import Counts
 from .pixel_maps import PixelMaps
+from .prepared import Prepared
 
 # The stored name of each of a table's arrays, in the order of its fields.
 _COLUMNS: dict[type, str] = {
     Template: "edges slope variance warp bends information filters precision leading own_fit",
+    Detector: "mean filter usual",
+    UsualPoses: "angles moments",
     Modes: "means counts gaps overall variance latest",
-    Calibration: "cues seen scaling threshold",
-    Convergence: "found sought movement likeness levels marks",
+    Calibration: "cues seen scaling thresholds",
+    Kept: "values inside colour found",
+    Lighting: "moments",
+    Convergence: "found sought movement coherences levels marks",
     Catalogue: "ids networks finders middles frequency salience variation trust record since",
     Nodes: "weights counts ids merged guides",
     PixelMaps: "mean hits samples",
 }
-# The stored name of each table whose size follows from the settings, and the attribute that holds it.
-_FIXED_SIZE = {"template": "template", "modes": "modes", "convergence": "convergence"}
-_FIXED_SIZE |= {"calibration.gray": "in_gray", "calibration.colour": "in_colour"}
+# The stored name of each table whose size follows from the settings, and where a category holds it.
+_FIXED_SIZE = {
+    "template": "aligner.template",
+    "detector": "aligner.detector",
+    "poses": "aligner.poses",
+    "modes": "modes",
+    "calibration.gray": "in_gray",
+    "calibration.colour": "in_colour",
+    "lighting": "lighting",
+    "convergence": "convergence",
+}
+_LATER = ("detector", "poses", "lighting")  # a model from before these has none, and they start empty
 _LARGEST = 2**53  # counts stay exact as floats
 
 _Side = Annotated[int, msgspec.Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=_LARGEST)]
-_Weight = Annotated[float, msgspec.Meta(ge=0, le=_LARGEST)]
+_Length = Annotated[float, msgspec.Meta(ge=1, le=2**31)]
+_Offset = Annotated[float, msgspec.Meta(ge=-(2**31), le=2**31)]
+
+
+class _PictureHeader(msgspec.Struct, forbid_unknown_fields=True):
+    box: tuple[_Offset, _Offset, _Length, _Length]
+    source_shape: tuple[_Count, _Count]
+    exposure: Exposure | None
+
+
+class _CategoryHeader(msgspec.Struct, forbid_unknown_fields=True):
+    id: _Count
+    shape: tuple[_Side, _Side]
+    cropped: bool
+    started: _Count
+    counts: Counts
+    pictures: Annotated[list[_PictureHeader], msgspec.Meta(max_length=SETTLED)]
 
 
 class _Header(msgspec.Struct, forbid_unknown_fields=True):
@@ -50,75 +86,132 @@ class _Header(msgspec.Struct, forbid_unknown_fields=True):
 
     settings: dict[str, Any]
     frozen: bool
-
-
-class _CategoryHeader(msgspec.Struct, forbid_unknown_fields=True):
-    shape: tuple[_Side, _Side]
-    started: _Count
+    tally: Tally
     next_id: _Count
-    images: _Count
-    age: _Weight
-    evidence: _Weight
-    colour: _Weight
-    repeats: _Count
+    categories: list[_CategoryHeader]
+    pool: Annotated[list[_PictureHeader], msgspec.Meta(max_length=POOL)]
 
 
-def to_arrays(settings: Settings, category: Category | None, frozen: bool) -> Arrays:
-    arrays = {"header": record_to_array(_Header(msgspec.to_builtins(settings), frozen))}
-    if category:
-        arrays |= {f"category.0.{name}": array for name, array in _category_arrays(category).items()}
-    return arrays
+def to_arrays(model: Categories, frozen: bool) -> Arrays:
+    categories = [
+        _CategoryHeader(
+            each.id,
+            each.shape,
+            each.aligner.cropped,
+            each.finder.started,
+            each.counts,
+            _headers(each.pictures),
+        )
+        for each in model.all
+    ]
+    settings = msgspec.to_builtins(model.settings)
+    header = _Header(settings, frozen, model.tally, model.ids.next, categories, _headers(model.pool))
+    arrays = {"header": record_to_array(header), "latest": model.latest, **_pixels("pool", model.pool)}
+    for number, category in enumerate(model.all):
+        arrays |= {f"category.{number}.{name}": array for name, array in _category_arrays(category).items()}
+    return {name: _real(array).copy() for name, array in arrays.items()}
 
 
-def from_arrays(arrays: Mapping[str, np.ndarray]) -> tuple[Settings, Category | None, bool]:
+def from_arrays(arrays: Mapping[str, np.ndarray]) -> tuple[Categories, bool]:
     header = take_record(arrays, "header", _Header)
     try:
-        settings = resolve(**header.settings)
+        model = Categories(resolve(**header.settings))
     except BadSettings as error:
         raise BadModel(f"the model's settings are damaged: {error}") from None
-    prefix = "category.0."
-    own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-    return settings, _take_category(own, settings) if own else None, header.frozen
+    model.tally, model.ids.next = header.tally, header.next_id
+    model.latest = _take(arrays, "latest", model.latest, None)
+    model.pool = _take_pictures(arrays, "pool", header.pool, model.settings)
+    _require(len(model.pool) == len(model.tally.arrivals), "pool")
+    _require(len(header.categories) <= model.settings.max_categories, "categories")
+    for number, category in enumerate(header.categories):
+        prefix = f"category.{number}."
+        own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+        model.all.append(_take_category(own, category, model))
+    return model, header.frozen
+
+
+def _headers(pictures: list[Prepared]) -> list[_PictureHeader]:
+    return [_PictureHeader(each.frame.box, each.frame.source_shape, each.frame.exposure) for each in pictures]
+
+
+def _pixels(name: str, pictures: list[Prepared]) -> Arrays:
+    return {f"{name}.{number}": np.atleast_3d(each.frame.pixels) for number, each in enumerate(pictures)}
+
+
+def _take_pictures(
+    arrays: Mapping[str, np.ndarray], name: str, headers: list[_PictureHeader], settings: Settings
+) -> list[Prepared]:
+    pictures = []
+    for number, header in enumerate(headers):
+        pixels = take_array(arrays, f"{name}.{number}", np.uint8, (None, None, None))
+        height, width, channels = pixels.shape
+        _require(channels in (1, 3) and 1 <= min(height, width) <= max(height, width) <= MAX_FRAME_SIDE, name)
+        shape = max(height, MIN_FRAME_SIDE), max(width, MIN_FRAME_SIDE)
+        pixels = pixels if channels == 3 else pixels.reshape(height, width)
+        pictures.append(
+            Prepared(Frame(pixels, shape, header.box, header.source_shape, None, header.exposure), settings)
+        )
+    return pictures
 
 
 def _category_arrays(category: Category) -> Arrays:
-    finder, counts = category.finder, category.counts
-    header = _CategoryHeader(category.shape, finder.started, finder.next_id, *msgspec.structs.astuple(counts))
-    tables = {name: getattr(category, attribute) for name, attribute in _FIXED_SIZE.items()}
-    tables |= {"catalogue": finder.catalogue, "pixel_maps": category.pixel_maps}
+    finder = category.finder
+    tables = {name: attrgetter(path)(category) for name, path in _FIXED_SIZE.items()}
+    tables |= {"catalogue": finder.catalogue, "pixel_maps": category.pixel_maps, "kept": category.kept}
     tables |= {f"nodes.{number}": nodes for number, nodes in enumerate(finder.networks)}
     arrays = {"prototypes": finder.prototypes, "feature_weights": finder.feature_weights}
-    for name, table in tables.items():
-        arrays |= dict(_columns(name, table))
-    return {"header": record_to_array(header)} | {name: _real(array).copy() for name, array in arrays.items()}
+    arrays |= {"covered": category.aligner.covered, **_pixels("pictures", category.pictures)}
+    if category.scene is not None:
+        arrays["scene"] = category.scene
+    return arrays | dict(column for name, table in tables.items() for column in _columns(name, table))
 
 
-def _take_category(arrays: Mapping[str, np.ndarray], settings: Settings) -> Category:
-    shape, started, next_id, *counts = msgspec.structs.astuple(take_record(arrays, "header", _CategoryHeader))
-    _require(started <= settings.starts, "counts")
+def _take_category(arrays: Mapping[str, np.ndarray], header: _CategoryHeader, model: Categories) -> Category:
+    settings = model.settings
+    _require(header.started <= settings.starts, "counts")
+    _require(all(0 <= count <= _LARGEST for count in msgspec.structs.astuple(header.counts)), "counts")
     feature_weights = take_array(arrays, "feature_weights", np.float64, (len(FEATURES),))
     _require(_within(feature_weights, 1e-3, 1e3), "feature weights")
-    category = Category(settings, shape, feature_weights)
+    aligner = Aligner(header.shape, cropped=header.cropped, moves=settings.pose)
+    category = Category(settings, aligner, model.ids, feature_weights)
     finder = category.finder
-    category.counts, finder.started, finder.next_id = Counts(*counts), started, next_id
-    for name, attribute in _FIXED_SIZE.items():
-        setattr(category, attribute, _take_table(arrays, name, getattr(category, attribute)))
+    category.id, category.counts, finder.started = header.id, header.counts, header.started
+    for name, path in _FIXED_SIZE.items():
+        if name not in _LATER or any(each.startswith(name) for each in arrays):
+            for column, array in _columns(name, attrgetter(path)(category)):
+                array[:] = _take(arrays, column, array, None)
+    _check_tables(category)
     finder.prototypes = _take(arrays, "prototypes", finder.prototypes, None)
-    for tally in (
-        category.in_gray.seen,
-        category.in_colour.seen,
-        category.convergence.marks,
-        category.modes.counts,
-    ):
-        _require(tally.min() >= 0, "counts")
-    for calibration in (category.in_gray, category.in_colour):
-        _require(calibration.scaling[1].min() > 1e-6, "calibration")
     for number, stack in enumerate(finder.stacks):
         stack.replace(_take_networks(arrays, number, finder))
     finder.publish(_take_catalogue(arrays, finder))
     category.pixel_maps = _take_table(arrays, "pixel_maps", category.pixel_maps, len(finder.catalogue.ids))
-    category.search = Search(category.template, category.grid)
+    if "kept.found" in arrays:
+        category.kept = _take_table(arrays, "kept", category.kept, len(arrays["kept.found"]))
+        _require(category.kept.images <= MOST_KEPT, "kept images")
+    if "scene" in arrays:
+        category.scene = _take(arrays, "scene", model.latest[0], None)
+    category.pictures = _take_pictures(arrays, "pictures", header.pictures, settings)
+    if "covered" in arrays:
+        aligner.covered = _take(arrays, "covered", aligner.covered, None)
+        _require(aligner.covered.any(), "extent")
+    else:
+        aligner.refresh_outline(category.counts.evidence)
+    aligner.prepare()
     return category
+
+
+def _check_tables(category: Category) -> None:
+    aligner, calibrations = category.aligner, (category.in_gray, category.in_colour)
+    tallies = [
+        category.convergence.marks,
+        category.modes.counts,
+        aligner.detector.usual[1:],
+        aligner.poses.angles,
+    ]
+    _require(all(tally.min() >= 0 for tally in tallies + [each.seen for each in calibrations]), "counts")
+    _require(all(each.scaling[1].min() > 1e-6 for each in calibrations), "calibration")
+    _require(aligner.poses.is_sound, "poses")
 
 
 def _take_networks(arrays: Mapping[str, np.ndarray], start: int, finder: PartFinder) -> list[Nodes]:
@@ -129,7 +222,7 @@ def _take_networks(arrays: Mapping[str, np.ndarray], start: int, finder: PartFin
         _require(count <= (finder.settings.max_nodes if start < finder.started else 0), name)
         nodes = _take_table(arrays, name, Nodes.empty(), count)
         _require(_within(nodes.weights, -0.001, 1.001) and _within(nodes.counts, 0, _LARGEST), name)
-        _require(_within(nodes.merged, 0, count - 1) and _within(nodes.ids, 0, finder.next_id - 1), name)
+        _require(_within(nodes.merged, 0, count - 1) and _within(nodes.ids, 0, finder.ids.next - 1), name)
         _require(_within(nodes.guides, -1, len(networks[-1].ids) - 1 if scale else -1), name)
         networks.append(nodes)
     return networks
@@ -161,7 +254,7 @@ def _columns(name: str, table: Any) -> list[tuple[str, np.ndarray]]:
 def _take(arrays: Mapping[str, np.ndarray], name: str, like: np.ndarray, rows: int | None) -> np.ndarray:
     real = _real(like)
     array = take_array(arrays, name, real.dtype, (len(real) or rows, *real.shape[1:]))
-    _require(array.dtype == np.uint16 or _within(array, -_LARGEST, _LARGEST), name)
+    _require(array.itemsize <= 2 or _within(array, -_LARGEST, _LARGEST), name)
     return array.view(like.dtype)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..jit import kernel
 from ..settings import FEATURES
-from ..weighting import Weighting
 
 MAX_PARTS = 64  # bounds a match's size and time
 BEST = 16  # the parts that overall figures are taken over
@@ -81,9 +80,8 @@ def rows_of(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def note_found(record: np.ndarray, winners: np.ndarray, weighting: Weighting) -> None:
+def note_found(record: np.ndarray, winners: np.ndarray, kept: float) -> None:
     """Add one image to the catalogue's record."""
-    weight, kept, _ = weighting
     for row in range(len(record)):
-        record[row, 0] = record[row, 0] * kept + weight
-        record[row, 1] = record[row, 1] * kept + weight * (winners[row] >= 0)
+        record[row, 0] = record[row, 0] * kept + 1
+        record[row, 1] = record[row, 1] * kept + (winners[row] >= 0)

@@ -144,6 +144,15 @@ def moments_of(features: np.ndarray, shape: Shape) -> np.ndarray:
     return np.stack([x * x, (2 * features[:, TILT] - 1) * x * y, y * y], axis=1)
 
 
+def with_geometry(features: np.ndarray, places: np.ndarray, moments: np.ndarray, shape: Shape) -> np.ndarray:
+    """A copy of (n, features) rows whose `places_of` and `moments_of` are those given."""
+    out, spreads = features.copy(), np.sqrt(moments[:, ::2])
+    out[:, X], out[:, Y] = places.real / shape[1] + 0.5, places.imag / shape[0] + 0.5
+    out[:, WIDTH : HEIGHT + 1] = 1 + np.log2(2 * spreads / (shape[0] * shape[1]) ** 0.5) / OCTAVES
+    out[:, TILT] = 0.5 + 0.5 * moments[:, 1] / spreads.prod(axis=1)
+    return out
+
+
 def uses(settings: Settings, names: Sequence[str]) -> bool:
     """Whether any scale matches on any of these features."""
     return any(name in features for features in settings.features for name in names)

@@ -1,5 +1,7 @@
 """All of a category's networks, and the parts that they stand for."""
 
+import math
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -7,8 +9,8 @@ import numpy as np
 
 from ..images.frame import Shape
 from ..jit import kernel
+from ..pose.grid import grid_for
 from ..settings import Settings
-from ..weighting import Weighting
 from . import recruiting
 from .candidates import RegionGraph
 from .catalogue import BEST, Catalogue, note_found
@@ -43,14 +45,21 @@ class Findings(NamedTuple):
     share_found: float
 
 
+@dataclass
+class Ids:
+    """The next node's id. A model's categories share one, so that an id names one part of the model."""
+
+    next: int = 1
+
+
 class PartFinder:
     """A stack of networks for each start, of which `started` have a prototype, and their ranked consensus."""
 
-    def __init__(self, settings: Settings, shape: Shape, feature_weights: np.ndarray, cells: int) -> None:
+    def __init__(self, settings: Settings, shape: Shape, feature_weights: np.ndarray, ids: Ids) -> None:
         self.settings, self.shape, self.feature_weights = settings, shape, feature_weights
         self.stacks = [NetworkStack(settings, shape, feature_weights) for _ in range(settings.starts)]
-        self.prototypes = np.zeros((settings.starts, cells), np.float32)
-        self.started, self.next_id = 0, 1
+        self.prototypes = np.zeros((settings.starts, math.prod(grid_for(shape).cells)), np.float32)
+        self.started, self.ids = 0, ids
         self.publish(Catalogue.empty())
 
     @property
@@ -74,12 +83,12 @@ class PartFinder:
         for stack in self.stacks[: self.started]:
             stack.try_chance(findings.inputs, complex(across, down), weight)
 
-    def learn(self, findings: Findings, weighting: Weighting) -> np.ndarray:
+    def learn(self, findings: Findings, kept: float) -> np.ndarray:
         """Count the matches and update the winners. Returns each scale's weight movement."""
         movements = np.zeros(self.settings.scales)
         for stack, answers in zip(self.stacks[: self.started], findings.answers, strict=False):
-            movements += stack.learn(findings.inputs, answers, weighting)
-        note_found(self.catalogue.record, findings.winners, weighting)
+            movements += stack.learn(findings.inputs, answers, kept)
+        note_found(self.catalogue.record, findings.winners, kept)
         return movements / max(self.started, 1)
 
     def recruit(self, findings: Findings, images: int) -> None:
@@ -87,7 +96,7 @@ class PartFinder:
         if rules_of(self.settings).recruits:
             rng = np.random.default_rng([self.settings.seed, images])
             for stack, answers in zip(self.stacks[: self.started], findings.answers, strict=False):
-                self.next_id = stack.renew(findings.inputs, answers, self.next_id, rng)
+                self.ids.next = stack.renew(findings.inputs, answers, self.ids.next, rng)
 
     def adopt(self, regions: RegionGraph, findings: Findings, brightness: np.ndarray) -> bool:
         """Make an image the prototype of the next start, if it has regions and differs from the others."""
@@ -95,9 +104,9 @@ class PartFinder:
         if np.diff(regions.first_region)[-1] < _LEAST_REGIONS or (differences < _DISTINCT).any():
             return False
         self.prototypes[self.started] = brightness
-        nodes = recruiting.from_prototype(regions, findings.inputs, self.settings.max_nodes, self.next_id)
+        nodes = recruiting.from_prototype(regions, findings.inputs, self.settings.max_nodes, self.ids.next)
         self.stacks[self.started].replace(nodes)
-        self.next_id += sum(len(scale.ids) for scale in nodes)
+        self.ids.next += sum(len(scale.ids) for scale in nodes)
         self.started += 1
         return True
 

@@ -7,7 +7,6 @@ import numpy as np
 from ..art.network import centre
 from ..jit import kernel
 from ..settings import FEATURES
-from ..weighting import Weighting
 from .candidates import BY_CENTROID, BY_CHILDREN
 from .features import HEIGHT, OCTAVES, WIDTH, X, Y
 
@@ -88,31 +87,28 @@ def tally(
     winners: np.ndarray,
     allowed: np.ndarray,
     shape: tuple[int, int],
-    weighting: Weighting,
+    kept: float,
     beta: float,
     averages_when_young: bool,
 ) -> np.ndarray:
     """Count one image, and give each node's β."""
-    weight, kept, _ = weighting
     side = np.sqrt(shape[0] * shape[1])
     betas = np.zeros(len(counts))
     for node in range(len(counts)):
         for column in range(FADING):
             counts[node, column] *= kept
-        counts[node, TRIALS] += weight
+        counts[node, TRIALS] += 1
         winner = winners[node]
         if winner < 0:
             continue
-        counts[node, WINS] += weight
-        betas[node] = weight * (max(beta, 1 / (counts[node, WINS] + 1)) if averages_when_young else beta)
+        counts[node, WINS] += 1
+        betas[node] = max(beta, 1 / (counts[node, WINS] + 1)) if averages_when_young else beta
         counts[node, TOTAL_WINS] += 1
         counts[node, CHILD_WINS] += allowed[node, winner] & BY_CHILDREN != 0
         counts[node, CENTROID_WINS] += allowed[node, winner] == BY_CENTROID
         for place, spread, length in ((X, WIDTH, shape[1]), (Y, HEIGHT, shape[0])):
             usual_place, usual_spread = centre(weights, node, place), centre(weights, node, spread)
             pixels = side / 2 * np.exp2(np.float32(OCTAVES * (usual_spread - 1)))
-            counts[node, SCATTER] += weight * ((inputs[place, winner] - usual_place) * length) ** 2
-            counts[node, MISFIT] += (
-                weight * ((inputs[spread, winner] - usual_spread) * OCTAVES * _LN_2 * pixels) ** 2
-            )
+            counts[node, SCATTER] += ((inputs[place, winner] - usual_place) * length) ** 2
+            counts[node, MISFIT] += ((inputs[spread, winner] - usual_spread) * OCTAVES * _LN_2 * pixels) ** 2
     return betas

@@ -1,5 +1,7 @@
 """Pooling the nodes of two categories that were learned apart."""
 
+import math
+
 import numpy as np
 
 from .. import art
@@ -19,28 +21,29 @@ def pool(finder: PartFinder, other: PartFinder, warp: np.ndarray) -> None:
     for stack, more in zip(finder.stacks, other.stacks[: other.started], strict=False):
         joined = []
         for ours, theirs in zip(stack.nodes, more.nodes, strict=True):
-            ids = finder.next_id + np.arange(len(theirs.ids))
-            finder.next_id += len(ids)
-            carried = Nodes.untied(_carried(theirs.weights, warp, finder.shape), theirs.counts, ids)
+            ids = finder.ids.next + np.arange(len(theirs.ids))
+            finder.ids.next += len(ids)
+            carried = Nodes.untied(
+                _carried(theirs.weights, warp, finder.shape, other.shape), theirs.counts, ids
+            )
             joined.append(_joined(ours, carried, finder))
         recruits = rules_of(finder.settings).recruits
         stack.replace(recruiting.tie_by_geometry(joined, finder.shape) if recruits else joined)
 
 
-def _carried(weights: np.ndarray, warp: np.ndarray, shape: Shape) -> np.ndarray:
-    """The other model's boxes, moved and resized into this model's frame."""
-    middles = art.network.centres(weights)
-    places = target = features.places_of(middles, shape)
+def _carried(weights: np.ndarray, warp: np.ndarray, shape: Shape, other_shape: Shape) -> np.ndarray:
+    """The other frame's boxes, moved, turned and resized into this one."""
+    middles = art.network.centres(weights).astype(float)
+    target, turn = features.places_of(middles, other_shape), complex(warp[1])
+    places = (target - warp[0]) / turn
     for _ in range(_INVERSION_STEPS):
-        places = places + (target - warped(warp, basis_at(places, shape))) / warp[1]
-    moves = np.zeros_like(middles)
-    moves[:, features.X], moves[:, features.Y] = (
-        (places - target).real / shape[1],
-        (places - target).imag / shape[0],
-    )
-    moves[:, [features.WIDTH, features.HEIGHT]] = -np.log2(abs(warp[1])) / features.OCTAVES
-    moves[:, features.AREA] = middles[:, features.AREA] * (abs(warp[1]) ** -2 - 1)
-    return np.clip(weights + np.hstack([moves, -moves]), 0, 1)
+        places = places + (target - warped(warp, basis_at(places, shape))) / turn
+    xx, xy, yy = features.moments_of(middles, other_shape).T
+    size, stretch = (xx + yy) / 2 / abs(turn) ** 2, ((xx - yy) / 2 + 1j * xy) / turn**2
+    moments = np.column_stack([size + stretch.real, stretch.imag, size - stretch.real])
+    carried = features.with_geometry(middles, places, moments, shape)
+    carried[:, features.AREA] *= math.prod(other_shape) / math.prod(shape) / abs(turn) ** 2
+    return np.clip(weights + np.hstack([carried - middles, middles - carried]), 0, 1)
 
 
 def _joined(ours: Nodes, theirs: Nodes, finder: PartFinder) -> Nodes:

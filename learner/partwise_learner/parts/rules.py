@@ -26,8 +26,9 @@ class Rules(NamedTuple):
         Nodes come and go. Otherwise a network holds its prototype's regions and no others.
     against_chance : bool
         Parts are ranked by how far they beat chance. Otherwise by frequency, a fixed number a scale.
-    economises : bool
-        Near-repeats count for little, and the pixel maps take only a sample of the images.
+    selective : bool
+        Only new pictures of a category teach it, and its pixel maps take a sample of those. Otherwise there
+        is one category, which learns every usable image.
     agreement_reach, pooling_reach : float
         How far apart nodes may lie and be one region, among starts and among merged models, in units of the
         consensus's usual reach. Nodes that match on fewer features wander further.
@@ -41,7 +42,7 @@ class Rules(NamedTuple):
     averages_when_young: bool
     recruits: bool
     against_chance: bool
-    economises: bool
+    selective: bool
     agreement_reach: float
     pooling_reach: float
 
@@ -60,7 +61,7 @@ _RULES = {
         averages_when_young=True,
         recruits=True,
         against_chance=True,
-        economises=True,
+        selective=True,
         agreement_reach=1.0,
         pooling_reach=0.7,
     ),
@@ -73,7 +74,7 @@ _RULES = {
         averages_when_young=False,
         recruits=False,
         against_chance=False,
-        economises=False,
+        selective=False,
         agreement_reach=2.0,
         pooling_reach=1.0,
     ),

@@ -7,7 +7,6 @@ import numpy as np
 from .. import art
 from ..images.frame import Shape
 from ..settings import Settings
-from ..weighting import Weighting
 from . import candidates, features, recruiting
 from .nodes import CHANCE_WINS, Nodes, tally
 from .rules import rules_of
@@ -54,14 +53,14 @@ class NetworkStack:
             answers.append(Resonance(*art.resonate(network, inputs[scale], allowed), allowed))
         return answers
 
-    def learn(self, inputs: list[np.ndarray], answers: list[Resonance], weighting: Weighting) -> list[float]:
+    def learn(self, inputs: list[np.ndarray], answers: list[Resonance], kept: float) -> list[float]:
         """Count the matches and update the winners. Returns each scale's weight movement."""
         averaging, movements = self._rules.averages_when_young, []
         for nodes, network, seen, (winners, _, allowed), beta in zip(
             self.nodes, self.networks, inputs, answers, self._settings.beta, strict=True
         ):
             betas = tally(
-                nodes.counts, nodes.weights, seen, winners, allowed, self._shape, weighting, beta, averaging
+                nodes.counts, nodes.weights, seen, winners, allowed, self._shape, kept, beta, averaging
             )
             movements.append(art.learn(network, seen, winners, betas, self._rules.shrink))
         return movements

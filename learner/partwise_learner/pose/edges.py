@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..images.frame import FRAME_PIXELS, Frame
 from ..jit import kernel, subkernel
 from ..sums import dot, total
 
@@ -30,16 +29,13 @@ class Map(NamedTuple):
     stride: float
 
 
-def image_maps(frame: Frame, gray: np.ndarray) -> tuple[Map, Map]:
-    """The edge map and the tone map. The tones of a gray frame have no chroma."""
-    pixels = frame.pixels
-    shrink = max(1, round((frame.shape[0] * frame.shape[1] / FRAME_PIXELS) ** 0.5))
+def image_maps(pixels: np.ndarray, gray: np.ndarray, corner: complex, shrink: int = 1) -> tuple[Map, Map]:
+    """The edge map and the tone map of pixels whose first lies at `corner`. Gray tones have no chroma."""
     if shrink > 1:
         gray, pixels = (np.array(Image.fromarray(array).reduce(shrink)) for array in (gray, pixels))
     if min(gray.shape) < 4:
         gray = pixels = np.zeros((4, 4), np.uint8)  # a sliver has no edges to speak of
-    corner = complex(*frame.corner) - complex(frame.shape[1], frame.shape[0]) / 2
-    origin = corner + shrink * (1 + 1j)
+    origin = corner + (shrink - 0.5) * (1 + 1j)
     edges, tones = _maps(gray, pixels.reshape(*gray.shape, -1))
     return Map(edges, origin, 2.0 * shrink), Map(tones, origin, 2.0 * shrink)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..images.frame import Shape
+from ..images.frame import FRAME_PIXELS, Shape
 
 BLOCK = 4  # cells along a block's side; a block moves as one
 MARGIN = 2  # cells sampled beyond the frame, which is how far a block can move in one step
@@ -61,6 +61,11 @@ def identity() -> np.ndarray:
     warp = np.zeros(TERMS, np.complex64)
     warp[1] = 1
     return warp
+
+
+def shrink_for(shape: Shape) -> int:
+    """By how much a frame that is larger than usual is reduced for all but its regions."""
+    return max(1, round((shape[0] * shape[1] / FRAME_PIXELS) ** 0.5))
 
 
 def lattice(rows: int, columns: int, stride: float) -> np.ndarray:

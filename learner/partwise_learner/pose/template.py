@@ -6,8 +6,9 @@ import numpy as np
 
 from ..jit import kernel, subkernel
 from ..sums import dot
+from .carrying import Carry
 from .edges import EDGE_CHANNELS, SURROUND, Map, smooth
-from .grid import MARGIN, TERMS, Grid, identity
+from .grid import TERMS, Grid, identity
 from .sampling import relative_bend, sample, warped
 
 _POSE = 4  # the first real terms of a warp: shift, size and tilt
@@ -73,27 +74,26 @@ class Template(NamedTuple):
         cells, _ = view(image, grid, warp - (self.warp - _IDENTITY) * warp[1])
         _learn_edges(self.edges, self.slope, self.variance, cells, along_leading, rate)
 
-    def absorb(self, other: "Template", grid: Grid, warp: np.ndarray, share: float) -> None:
-        """Move by `share` toward another template. `warp` leads from this one's frame to the other's."""
+    def absorb(self, other: "Template", carry: Carry, share: float) -> None:
+        """Move by `share` toward another category's template."""
         # The other's leading bend may point the opposite way, or be another bend altogether.
         agreement = np.vdot(self.leading, other.leading).real / (
             np.linalg.norm(self.leading) * np.linalg.norm(other.leading)
         )
         for mine, theirs in (
-            (self.edges, view(as_map(other.edges, grid), grid, warp)[0]),
-            (self.slope, agreement * view(as_map(other.slope, grid), grid, warp)[0]),
-            (self.variance, other.variance),
-            (self.warp, warp + other.warp - _IDENTITY),
+            (self.edges, carry.cells(other.edges, self.edges)),
+            (self.slope, agreement * carry.cells(other.slope, 0 * self.slope)),
+            (self.variance, carry.cells(other.variance, self.variance).clip(0)),
             (self.bends, other.bends),
             (self.information, other.information),
         ):
             mine += (share * (theirs - mine)).astype(mine.dtype)
 
-    def correlation(self, other: "Template", grid: Grid, warp: np.ndarray) -> float:
-        """How alike the two templates' fine edges are through a warp."""
-        seen = view(as_map(other.edges, grid), grid, warp)[0]
+    def correlation(self, other: "Template", carry: Carry) -> float:
+        """How alike the two templates' fine edges are."""
+        seen = carry.cells(other.edges, 0 * self.edges)
         ours, theirs = (cells - smooth(cells, SURROUND) for cells in (self.edges, seen))
-        return float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-9))
+        return float((ours * theirs).sum() / np.sqrt((ours**2).sum() * (theirs**2).sum() + 1e-9))
 
     def _make_filters(self) -> None:
         _make_filters(
@@ -125,11 +125,6 @@ class Template(NamedTuple):
 
 
 _IDENTITY = identity()
-
-
-def as_map(cells: np.ndarray, grid: Grid) -> Map:
-    """A model's own (rows, columns, channels) cells, to be read as an image's map is."""
-    return Map(np.ascontiguousarray(cells), complex(grid.places[MARGIN, MARGIN]), grid.cell)
 
 
 def view(image: Map, grid: Grid, warp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

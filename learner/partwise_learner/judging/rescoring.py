@@ -1,0 +1,79 @@
+"""Scoring a young category's images again, now that there is more to judge them by.
+
+An image's first cues were taken against the few images before it, and say little of how a new one will
+fare. Against the present modes it would meet itself. So each is scored by cross-validation: against modes
+built from the others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..appearance.aligned import COLOUR, GRAY, Appearance
+from ..appearance.modes import Modes
+from ..pose.grid import Grid
+from ..weighting import Weighting, young_rate
+from .calibration import CUES, cues_of
+
+MOST_KEPT = 128  # images; by then the first cues are as good, and the kept ones are dropped
+_FOLDS = 5  # more are less pessimistic, and cost time in proportion
+_STEP = 1 / 32  # of the kept values, which are bytes
+
+
+class Kept(NamedTuple):
+    """A young category's aligned images.
+
+    Attributes
+    ----------
+    values, inside : (images, channels, cells) int8 and (images, cells) bool
+    colour : (images,) bool
+    found : (images,)
+        The share of the parts that was found; -1 where there were no parts yet.
+    """
+
+    values: np.ndarray
+    inside: np.ndarray
+    colour: np.ndarray
+    found: np.ndarray
+
+    @classmethod
+    def empty(cls, grid: Grid) -> "Kept":
+        cells = grid.cells[0] * grid.cells[1]
+        return cls(
+            np.zeros((0, COLOUR, cells), np.int8), np.zeros((0, cells), bool), np.zeros(0, bool), np.zeros(0)
+        )
+
+    @property
+    def images(self) -> int:
+        return len(self.found)
+
+    def plus(self, appearance: Appearance, colour: bool, found: float) -> "Kept":
+        row = np.rint(appearance.values / _STEP).clip(-127, 127), appearance.inside, colour, found
+        return Kept(
+            *(np.concatenate([old, np.array([new], old.dtype)]) for old, new in zip(self, row, strict=True))
+        )
+
+    def take(self, rows: np.ndarray | slice) -> "Kept":
+        return Kept(*(column[rows] for column in self))
+
+    def appearance(self, row: int) -> Appearance:
+        return Appearance(self.values[row] * np.float32(_STEP), self.inside[row].astype(np.float32))
+
+    def rescored(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """The (images, CUES) of all, in gray; and of those that have colour, in colour."""
+        count = self.images
+        appearances, cues = [self.appearance(row) for row in range(count)], np.zeros((2, count, CUES))
+        known = self.found[self.found >= 0]
+        found = np.where(
+            self.found >= 0, self.found, np.resize(known, count)
+        )  # the first borrow later shares
+        for fold in range(min(_FOLDS, count)):
+            modes = Modes.empty(grid)
+            for seen, row in enumerate(row for row in range(count) if row % _FOLDS != fold):
+                channels = COLOUR if self.colour[row] else GRAY
+                distances = modes.distances(appearances[row], channels)
+                modes.learn(appearances[row], distances, channels, Weighting(1.0, young_rate(seen + 1)))
+            for row in range(fold, count, _FOLDS):
+                for kind, channels in enumerate((GRAY, COLOUR)[: 1 + self.colour[row]]):
+                    cues[kind, row] = cues_of(modes.compare(appearances[row], channels, grid), found[row])
+        return cues[0], cues[1, self.colour]

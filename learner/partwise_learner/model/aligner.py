@@ -1,0 +1,126 @@
+"""Laying a category's frame on a picture: first coarsely, by the detector, then finely, by the template."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..appearance.aligned import Appearance
+from ..images import Shape
+from ..pose import detector
+from ..pose.carrying import Carry
+from ..pose.coarse import coarse_grid
+from ..pose.detector import Detector, Placement
+from ..pose.extent import object_cells
+from ..pose.grid import grid_for, identity, lattice
+from ..pose.sampling import sample, warped
+from ..pose.search import Search
+from ..pose.template import Template
+from ..pose.usual import SIZE_STEP, TURNS, UsualPoses
+from .prepared import Prepared, View
+
+_SLACK, _WIDE_SLACK = 2, 4  # coarse cells that are searched round the usual places, and when that has failed
+_ONE_SIZE, _WIDE_SIZES = (SIZE_STEP ** np.arange(-steps, steps + 1) for steps in (0, 3))
+
+
+class Alignment(NamedTuple):
+    """A view, and the warp that lays the template on it. `information` is the warp's precision."""
+
+    view: View
+    warp: np.ndarray
+    information: np.ndarray
+
+    @property
+    def placement(self) -> Placement:
+        """Of the frame on the picture, with the warp's shift, size and tilt."""
+        centre, zoom = self.view.placement
+        return Placement(centre + zoom * complex(self.warp[0]), zoom * complex(self.warp[1]))
+
+
+class Aligner:
+    """A frame, and all that is known of where its object lies.
+
+    A frame that is `cropped` holds the object and a margin. Any other holds the whole picture.
+    """
+
+    def __init__(self, shape: Shape, *, cropped: bool = False, moves: bool = True) -> None:
+        self.shape, self.grid, self.cropped, self._moves = shape, grid_for(shape), cropped, moves
+        self.template, self.detector = Template.empty(self.grid), Detector.empty(shape)
+        self.poses, self.coarse_side = UsualPoses.empty(), coarse_grid(shape)[1]
+        self.covered = np.ones(self.grid.cells, bool)  # by the object, as of the last refresh
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Work out what every picture needs of the template."""
+        self.search = Search(self.template, self.grid)
+        self.extent = lattice(*self.grid.cells, self.grid.cell)[self.covered]
+
+    @property
+    def searches(self) -> bool:
+        """Whether the object is usually elsewhere than where the whole picture puts it."""
+        return self.cropped or self.poses.turning
+
+    def scan(self, picture: Prepared, *, widely: bool = False) -> tuple[float, Placement]:
+        """The detector's best response among the usual poses or, `widely`, among all."""
+        poses, (height, width) = self.poses, picture.gray.shape
+        centre, zoom = poses.placement(picture.side) if self.cropped else picture.fitted(self.shape)
+        if not (self._moves and self.detector.ready):
+            return 0.0, Placement(centre, zoom)
+        turns, sizes, reach = poses.turns, _ONE_SIZE, 0j
+        if self.cropped:
+            sizes, reach = (
+                (_WIDE_SIZES, complex(width, height) / 2)
+                if widely
+                else (poses.sizes, poses.reach(picture.side))
+            )
+        if widely and not self.cropped:
+            turns = TURNS
+        side = self.coarse_side * abs(zoom)
+        cells = [
+            math.ceil(min(far, max(height, width) / 2) / side) + (_WIDE_SLACK if widely else _SLACK)
+            for far in (reach.imag, reach.real)
+        ]
+        down, across = cells if len(turns) == 1 else (max(cells),) * 2
+        steps = np.outer(side * sizes, turns).ravel()
+        response, place, step = detector.best(
+            picture.coarse(side), self.detector.filter, centre, steps, (down, across)
+        )
+        return response, Placement(place, step / self.coarse_side)
+
+    def align(self, picture: Prepared, placement: Placement | None) -> Alignment:
+        """The fine search, from a placement or on the whole picture."""
+        view = picture.view(self.shape, placement)
+        if self._moves and self.search.ready and not picture.useless:
+            return Alignment(view, *self.search.align(view.edges))
+        return Alignment(view, identity(), self.template.information)
+
+    def appearance(self, alignment: Alignment, fill: np.ndarray) -> Appearance:
+        """The aligned image, with `fill` in the cells that lie outside it."""
+        view, warp, _ = alignment
+        places = warped(warp, self.grid.inner_basis)
+        edges, inside = sample(*view.edges, places, warp[1])
+        return Appearance.of(edges, sample(*view.tones, places, warp[1])[0], inside, fill)
+
+    def learn_template(self, alignment: Alignment, rate: float) -> None:
+        self.template.learn(alignment.view.edges, self.grid, alignment.warp, alignment.information, rate)
+
+    def learn_pose(self, picture: Prepared, alignment: Alignment, rate: float) -> None:
+        """Teach the detector, and add to the usual poses."""
+        placement = alignment.placement
+        edges = picture.coarse(self.coarse_side * abs(placement.zoom))
+        self.detector.learn(detector.patch(edges, self.shape, placement), rate)
+        self.poses.learn(placement, picture.side, picture.frame.to_source[0], rate)
+
+    def refresh(self, evidence: float) -> None:
+        self.template.refresh(self.grid, evidence)
+        self.prepare()
+
+    def refresh_outline(self, evidence: float) -> None:
+        """Redo the detector's filter and the object's extent, which change more slowly than the template."""
+        self.detector.refresh()
+        self.covered = object_cells(self.template, evidence)
+        self.prepare()
+
+    def absorb(self, other: "Aligner", carry: Carry, share: float) -> None:
+        self.template.absorb(other.template, carry, share)
+        self.poses.absorb(other.poses, complex(carry.warp[1]), share)

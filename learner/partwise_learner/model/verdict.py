@@ -1,0 +1,104 @@
+"""Whether a picture is typical, and the reason in plain words where it is not or no one can say."""
+
+import cmath
+import math
+from typing import NamedTuple
+
+from ..judging.calibration import EDGE_CORRELATION, LEAST_IMAGES, LOCAL_FIT, PARTS_FOUND, cues_of
+from ..judging.convergence import LATELY
+from ..judging.drift import STRANGER
+from ..settings import LOWEST_RATE
+from .categories import ENOUGH, Categories, Reading
+from .category import Category
+from .explain import Faults, explain
+
+_CUE_REASONS = {
+    EDGE_CORRELATION: "its overall look is unusual",
+    LOCAL_FIT: "one place looks unusual",
+    PARTS_FOUND: "few of its usual parts are found",
+}
+
+
+class Verdict(NamedTuple):
+    score: float
+    threshold: float | None
+    typical: bool | None
+    reason: str | None
+    faults: Faults
+
+
+def why_no_verdicts(model: Categories, category: Category | None) -> str | None:
+    """Why a category, or a model that has none, cannot be trusted to judge."""
+    if model.tally.different < ENOUGH:
+        return f"a verdict needs {ENOUGH} different images, and the model has had {model.tally.different}"
+    if category is None:
+        return "the model has found no kind of object in its images"
+    if not category.in_gray.ready:
+        seen = category.in_gray.seen[0]
+        return f"this kind of object is new: a verdict needs {LEAST_IMAGES} images of it, not {seen}"
+    if not category.convergence.is_structured(category.finder.parts):
+        return (
+            "the model has found no parts"
+            + (" yet" if category.counts.images < LATELY else "")
+            + " to judge by"
+        )
+    return None
+
+
+def judge(model: Categories, reading: Reading) -> Verdict:
+    """What no threshold should let pass also scores under every threshold."""
+    category, sight, rate = reading.category, reading.sight, model.settings.false_alarm_rate
+    calibration, cues = (
+        category.calibration_for(sight),
+        cues_of(sight.comparison, reading.findings.share_found),
+    )
+    if not calibration.ready:  # the colour calibration starts later, where the stream was gray at first
+        calibration = category.in_gray
+    score, nothing = calibration.score(cues), Faults([], [], [])
+    untrusted = why_no_verdicts(model, category)
+    threshold = None if untrusted else calibration.threshold(rate)
+    if outright := _outright(model, reading, trusted=not untrusted):
+        return Verdict(
+            min(score, calibration.threshold(LOWEST_RATE) - 1), threshold, False, outright, nothing
+        )
+    if threshold is None:
+        return Verdict(score, None, None, untrusted, nothing)
+    if score >= threshold:
+        faults = explain(category, sight, reading.findings) if calibration.is_flawed(cues) else nothing
+        return Verdict(score, threshold, True, None, faults)
+    faults = explain(category, sight, reading.findings)
+    reason = _listed(faults) or _CUE_REASONS[int(calibration.shortfalls(cues)[: len(_CUE_REASONS)].argmax())]
+    return Verdict(
+        score, threshold, False, reason if reading.member or category.scene is not None else STRANGER, faults
+    )
+
+
+def _outright(model: Categories, reading: Reading, trusted: bool) -> str | None:
+    """Why a picture is odd whatever its score."""
+    category, rate = reading.category, model.settings.false_alarm_rate
+    if reading.fault and (reading.useless or (trusted and reading.member)):
+        return reading.fault
+    if not any(why_no_verdicts(model, each) is None for each in model.all):
+        return None
+    if not reading.member:
+        return None if trusted else STRANGER
+    if (share := max(model.share_of(category), category.counts.peak)) < rate:
+        return f"its kind of object is rare: {100 * share:.2g} % of the stream"
+    zoom = reading.sight.alignment.placement.zoom
+    if trusted and not category.aligner.poses.is_usual(zoom):
+        return f"it is turned by {abs(math.degrees(cmath.phase(zoom))):.0f}°, which is unusual"
+    return None
+
+
+def _listed(faults: Faults) -> str:
+    def parts(ids: list[int], state: str) -> str:
+        return (
+            f"part {ids[0]} is {state}" if len(ids) == 1 else f"parts {', '.join(map(str, ids))} are {state}"
+        )
+
+    clauses = [
+        parts(ids, state)
+        for ids, state in ((faults.missing, "missing"), ([id_ for id_, _ in faults.displaced], "displaced"))
+        if ids
+    ]
+    return "; ".join(clauses + ["it shows something unexpected"] * bool(faults.unexpected))

@@ -1,0 +1,33 @@
+"""Where the object ends and the background begins: the cells whose edges are the same from image to image."""
+
+import numpy as np
+from scipy import ndimage
+
+from .edges import SURROUND, smooth
+from .template import Template
+
+_STRONG = 85  # the percentile of steady edge energy that stands for the object's own
+_FAINT = 0.3  # of that, under which a cell is background; lower takes in shadows and the commonest clutter
+_CRUMB = 0.05  # of the largest patch's energy, under which a separate one is ignored
+
+
+def object_cells(template: Template, images: float) -> np.ndarray:
+    """Which (rows, columns) cells the object covers; all of them, if nothing stands out.
+
+    `images` is how many the template is a mean of. The fewer, the more of its edges are left by chance.
+    """
+    fine = template.edges - smooth(template.edges, SURROUND)
+    steady = (fine**2).sum(axis=2) - template.variance / max(images, 1)
+    steady = smooth(steady[..., None].astype(np.float32), (1, 0, 0))[..., 0]
+    patches, count = ndimage.label(
+        steady > _FAINT * max(np.percentile(steady, _STRONG), 1e-6), np.ones((3, 3))
+    )
+    energies = np.bincount(patches.ravel(), steady.ravel())
+    energies[0] = 0
+    return (energies > _CRUMB * energies.max())[patches] if count else np.ones(steady.shape, bool)
+
+
+def bounds(places: np.ndarray, margin: float = 0.0) -> tuple[complex, complex]:
+    """The top left and the bottom right corner of the box round some places."""
+    low, high = complex(places.real.min(), places.imag.min()), complex(places.real.max(), places.imag.max())
+    return low - margin * (1 + 1j), high + margin * (1 + 1j)
