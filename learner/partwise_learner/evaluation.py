@@ -1,0 +1,138 @@
+"""How well a model's verdicts part good images from odd ones. Nothing here needs Numba."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from .errors import BadInput
+from .results import Match, Result
+
+RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
+BEST_RATE = 0.05
+WORST = 6  # mistakes of each sort; a row of them fits a figure
+
+
+class Group(Result, frozen=True):
+    """The good images, or those with one kind of fault.
+
+    `flagged` of its `images` are called odd, and `unjudged` have no verdict. `margins` holds each image's
+    score less its threshold, in order, or None where it has no verdict. `auroc` is against the good images.
+    """
+
+    images: int
+    flagged: int
+    unjudged: int
+    auroc: float | None
+    margins: list[float | None]
+
+
+class OperatingPoint(Result, frozen=True):
+    """What would come of moving every threshold by `shift`, to call at most `rate` of the good images odd."""
+
+    rate: float
+    shift: float
+    false_alarms: float
+    hits: float
+
+
+class Mistake(Result, frozen=True):
+    """A wrong verdict on image number `index` of a kind of `fault`, or of the good ones if that is None."""
+
+    fault: str | None
+    index: int
+    margin: float
+    match: Match
+
+
+class Evaluation(Result, frozen=True):
+    """`hits` and `false_alarms` are the shares of all odd and of all good images that are called odd.
+
+    An image with no verdict is therefore neither a hit nor a false alarm. It has no rank either, so `auroc`
+    is of the others, and None if no good or no odd image has a verdict; `rates` is then empty.
+    `no_verdict` counts such images by reason. The worst mistakes come first.
+    """
+
+    auroc: float | None
+    hits: float
+    false_alarms: float
+    good: Group
+    faults: dict[str, Group]
+    rates: list[OperatingPoint]
+    no_verdict: dict[str, int]
+    worst_misses: list[Mistake]
+    worst_false_alarms: list[Mistake]
+
+    @property
+    def best_hits(self) -> float | None:
+        """The hits of the threshold that calls 5 % of these good images odd."""
+        return next((point.hits for point in self.rates if point.rate == BEST_RATE), None)
+
+
+def evaluate(good: Iterable[Match], odd: Mapping[str, Iterable[Match]]) -> Evaluation:
+    """Judge a model by its matches of good images, and of odd ones by kind of fault.
+
+    Each category has its own threshold, so images are ranked by their margin over it, not by their score.
+    """
+    matches: dict[str | None, list[Match]] = {None: list(good)}
+    matches.update((fault, list(group)) for fault, group in odd.items())
+    every = [match for group in matches.values() for match in group]
+    if not 0 < len(matches[None]) < len(every):
+        raise BadInput("an evaluation needs at least one good image and one odd one")
+    for match in every:
+        if not isinstance(match, Match):
+            raise BadInput(f"only a part model's matches can be evaluated, not {match!r:.200}")
+
+    # A picture can be odd with no threshold to go by, as a blank one is. It ranks under all others.
+    floor = min([0.0, *(match.score - match.threshold for match in every if match.threshold is not None)]) - 1
+    margins = {fault: np.array([_margin(each, floor) for each in group]) for fault, group in matches.items()}
+    of_good, of_odd = margins[None], np.concatenate([margins[fault] for fault in odd])
+    overall = auroc(of_good, of_odd)
+    reasons = [str(match.reason) for match in every if match.typical is None]
+    mistakes = [
+        Mistake(fault, index, float(margins[fault][index]), match)
+        for fault, group in matches.items()
+        for index, match in enumerate(group)
+        if match.typical is (fault is not None)
+    ]
+    mistakes.sort(key=lambda mistake: -abs(mistake.margin))
+    return Evaluation(
+        auroc=overall,
+        hits=float(np.mean(of_odd < 0)),
+        false_alarms=float(np.mean(of_good < 0)),
+        good=_group(of_good, None),
+        faults={fault: _group(margins[fault], auroc(of_good, margins[fault])) for fault in odd},
+        rates=[] if overall is None else [_at_rate(of_good, of_odd, rate) for rate in RATES],
+        no_verdict={reason: reasons.count(reason) for reason in dict.fromkeys(reasons)},
+        worst_misses=[mistake for mistake in mistakes if mistake.fault is not None][:WORST],
+        worst_false_alarms=[mistake for mistake in mistakes if mistake.fault is None][:WORST],
+    )
+
+
+def auroc(good: np.ndarray, odd: np.ndarray) -> float | None:
+    """How often a good score is above an odd one. A tie counts half, and NaN is left out."""
+    good, odd = _ranked(good), _ranked(odd)
+    if not (len(good) and len(odd)):
+        return None
+    return float(np.mean(odd.searchsorted(good, "left") + odd.searchsorted(good, "right")) / (2 * len(odd)))
+
+
+def _ranked(scores: np.ndarray) -> np.ndarray:
+    return np.sort(scores[~np.isnan(scores)])
+
+
+def _margin(match: Match, floor: float) -> float:
+    if match.typical is None:
+        return math.nan
+    return floor if match.threshold is None else match.score - match.threshold
+
+
+def _group(margins: np.ndarray, area: float | None) -> Group:
+    listed = [None if math.isnan(margin) else margin for margin in margins.tolist()]
+    return Group(len(listed), int(np.sum(margins < 0)), listed.count(None), area, listed)
+
+
+def _at_rate(good: np.ndarray, odd: np.ndarray, rate: float) -> OperatingPoint:
+    ranked = _ranked(good)
+    shift = float(ranked[int(rate * len(ranked))])
+    return OperatingPoint(rate, shift, float(np.mean(good < shift)), float(np.mean(odd < shift)))
