@@ -128,7 +128,7 @@ class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
 
     def measures(self) -> dict[str, float]:
         """The convergence figures as one flat row, for a history."""
-        row = {"parts": len(self.parts), **self.progress.to_dict()}
+        row = {"parts": len(self.parts), "categories": len(self.categories), **self.progress.to_dict()}
         for scale, progress in enumerate(self.scales):
             row |= {f"{name}_{scale}": value for name, value in progress.to_dict().items()}
         return row

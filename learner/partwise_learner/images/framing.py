@@ -86,8 +86,7 @@ def whole_frame(
         return (max(rows, MIN_FRAME_SIDE), max(columns, MIN_FRAME_SIDE)), (rows, columns)
 
     if isinstance(image, Frame):
-        shape, size = layout(*image.pixels.shape[:2])
-        image = image if size == image.pixels.shape[:2] else _refitted(image, shape, size)
+        image = _refitted(image, *layout(*image.pixels.shape[:2]))
         return image if source is None else replace(image, source=source)
     return _framed(as_lazy(image, source), bgr, layout, 1)
 
