@@ -5,20 +5,20 @@ import signal
 
 from partwise_daemon.models import hosted
 from partwise_daemon.store import database, ledger, migrations, taught
-from partwise_learner.model.category import Category
+from partwise_learner.model.categories import Categories
 
 POISON = "poison.png"
 
 
 def _on_poison(action):
-    learn = Category.learn
+    learn = Categories.learn
 
-    def faulty(self, image, reading):
-        learn(self, image, reading)
-        if image.frame.source == POISON:
+    def faulty(self, picture, reading):
+        learn(self, picture, reading)
+        if picture.frame.source == POISON:
             action()
 
-    Category.learn = faulty
+    Categories.learn = faulty
 
 
 def die_on_poison():

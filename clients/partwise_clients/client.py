@@ -12,6 +12,7 @@ from partwise_daemon.wire.replies import Feed, HistoryRow, ModelInfo, Status, Ve
 from partwise_learner.errors import BadInput
 from partwise_learner.images.frame import Shape
 from partwise_learner.online import Failure, model_class, several
+from partwise_learner.results import Match
 from partwise_learner.views.batches import labelled
 from partwise_learner.views.results import ViewMatch
 
@@ -72,6 +73,12 @@ class Client:
         [match] = self._pipeline.run([(image, None)], Mode(learn=False, masks=masks, strict=True, bgr=bgr))
         return match
 
+    def find(self, image: Any, masks: bool = False, *, bgr: bool = False) -> list[Match]:
+        """A match for every object in a scene, the most confident first."""
+        mode = Mode(learn=False, find=True, masks=masks, strict=True, bgr=bgr)
+        [matches] = self._pipeline.run([(image, None)], mode)
+        return matches
+
     def score_one(self, image: Any, *, bgr: bool = False) -> dict[str, float]:
         """A views model's score for every label, from 0 to 1, best first."""
         return self._view_matches([image], bgr)[0].scores
@@ -107,6 +114,7 @@ class Client:
         inputs: Iterable[Any],
         *,
         learn: bool = True,
+        find: bool = False,
         masks: bool = False,
         results: bool = True,
         feed: Feed | None = None,
@@ -123,6 +131,8 @@ class Client:
             Images or (image, label) pairs. A `Failure` among them is passed through in its place.
         learn : bool
             False only matches.
+        find : bool
+            Learns nothing, and yields in place of each match the list that `find` gives.
         masks : bool
             Whether matches carry their parts' masks, when only matching.
         results : bool
@@ -138,7 +148,17 @@ class Client:
             so that each result comes at once and each frame is fresh.
         """
         marks = None if fingerprints is None else iter(fingerprints)
-        mode = Mode(learn, masks, results, feed=feed, window=window, bgr=bgr, fingerprints=marks, again=again)
+        mode = Mode(
+            learn and not find,
+            masks,
+            results,
+            find=find,
+            feed=feed,
+            window=window,
+            bgr=bgr,
+            fingerprints=marks,
+            again=again,
+        )
         yield from self._pipeline.run(several(inputs), mode)
         if feed:
             self._connection.call(protocol.FinishFeed(model=self.model, name=feed.name))
@@ -164,7 +184,7 @@ class Client:
 
     @property
     def shape(self) -> Shape | None:
-        """The model's frame as (height, width), or None until its first image fixes it."""
+        """The model's frame as (height, width): a part model's leading category's, or None before any."""
         return self.info().shape
 
     def info(self) -> ModelInfo:
@@ -190,7 +210,7 @@ class Client:
     def create(self, kind: str | None = None, **settings: Any) -> ModelInfo:
         """Make the model: of "parts" (the default) or "views".
 
-        If it exists, it is left as it is; a kind or a setting that differs from its own raises `Conflict`.
+        If it exists, it is left as it is; a kind or a setting that it never had raises `Conflict`.
         Named `prototypes` are read here, since the daemon opens no files, and make only a new model.
         """
         if "prototypes" in settings:
@@ -204,6 +224,10 @@ class Client:
     def unfreeze(self) -> ModelInfo:
         """Let the model learn again."""
         return self._connection.call(protocol.Freeze(model=self.model, frozen=False), ModelInfo)
+
+    def set_false_alarm_rate(self, rate: float) -> ModelInfo:
+        """Move a part model's thresholds, at once and with no relearning. Allowed when frozen."""
+        return self._connection.call(protocol.SetFalseAlarmRate(model=self.model, rate=rate), ModelInfo)
 
     def rename_label(self, old: str, new: str) -> ModelInfo:
         """Call a views model's object by another label. If it has that label, the two become one object."""

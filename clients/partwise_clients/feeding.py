@@ -9,8 +9,10 @@ import hashlib
 import itertools
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from typing import Any, Literal
 
+from partwise_daemon.wire.samples import frame_for
 from partwise_learner.images import LazyImage
 from partwise_learner.online import Failure
 
@@ -29,7 +31,7 @@ _ASKED_DECODED = 8
 
 def feed(client: Client, source: Source, *, again: bool = False) -> Iterator[Outcome]:
     """Learn what the model has not had from this source, or with `again` all of it. Yields for each image."""
-    client.create()
+    client.create("views" if source.labelled else None)
     fingerprints: deque[int | None] = deque()
 
     def inputs(checked: Iterable[tuple[LazyImage, bool]]) -> Iterator[LazyImage | Failure]:
@@ -57,7 +59,8 @@ def results_in_order(client: Client, images: Iterable[Any], live: bool, **option
     """`Client.stream`, one at a time for a live source, and otherwise with decoding done ahead."""
     if live:
         return client.stream(images, window=1, **options)
-    return client.stream(decoded_ahead(images, lambda: client.shape), **options)
+    frame_of = partial(frame_for, client.info(), find=options.get("find", False))
+    return client.stream(decoded_ahead(images, frame_of), **options)
 
 
 def _checked(client: Client, source: Source) -> Generator[tuple[LazyImage, bool], None, None]:

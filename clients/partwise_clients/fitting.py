@@ -4,26 +4,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from partwise_learner.errors import BadInput
-from partwise_learner.images import LazyImage, Shape
+from partwise_learner.images import LazyImage
 from partwise_learner.online import Failure
 
 from .sources.ahead import decoded_ahead, frame_or_failure
 
 
-def learn_each(
-    model: Any, images: Iterable[LazyImage], *, live: bool = False, shape: Shape | None = None
-) -> Iterator[Failure | None]:
+def learn_each(model: Any, images: Iterable[LazyImage], *, live: bool = False) -> Iterator[Failure | None]:
     """Teach a model of either kind, in order. Yields for each image None, or why it could not be used.
 
-    A `live` source is not read ahead. `shape` is the frame for a model that has none yet.
+    A `live` source is not read ahead.
     """
-
-    def frame_shape() -> Shape | None:
-        return model.shape or shape
-
-    pairs = ((image, image.label) for image in images) if live else decoded_ahead(images, frame_shape)
-    for image, label in pairs:
-        frame = frame_or_failure(image, frame_shape()) if isinstance(image, LazyImage) else image
+    in_turn = ((frame_or_failure(image, model.frame_of), image.label) for image in images)
+    for frame, label in in_turn if live else decoded_ahead(images, model.frame_of):
         if isinstance(frame, Failure):
             yield frame
             continue

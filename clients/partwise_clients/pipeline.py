@@ -12,11 +12,12 @@ from partwise_daemon.wire import protocol
 from partwise_daemon.wire.errors import Busy, Frozen, Known, NoSuchModel, OutOfOrder, StorageError, WrongShape
 from partwise_daemon.wire.limits import MAX_PART_BYTES, MAX_TEXT_LENGTH, WINDOW
 from partwise_daemon.wire.replies import AnyMatch, Feed, ModelInfo
-from partwise_daemon.wire.samples import Sample, as_text, pack_sample
+from partwise_daemon.wire.samples import Sample, as_text, frame_for, pack_sample
 from partwise_learner.errors import BadInput
-from partwise_learner.images import Frame, LazyImage, Shape, to_frame
+from partwise_learner.images import Frame, LazyImage
 from partwise_learner.images.framing import as_lazy
 from partwise_learner.online import Failure
+from partwise_learner.results import Match
 from partwise_learner.views.points import Points, as_points
 
 from .connection import Connection, Ticket, decode
@@ -41,6 +42,7 @@ class Mode:
     bgr: bool = False
     fingerprints: Iterator[int | None] | None = None
     again: bool = False
+    find: bool = False
 
 
 @dataclass
@@ -58,8 +60,9 @@ class _Slot:
     position: int
     fingerprint: int | None
     source: str | None = None
-    image: Any = None  # kept, and sent alone, while the model's shape is in doubt
+    image: Any = None  # kept, and sent alone, until the model has proved to be as the client remembers it
     label: str | None = None
+    kind: str | None = None  # of the model that the sample was made for
     sample: Sample | None = None
     size: int = 0
     number: int = 0
@@ -76,10 +79,6 @@ class Pipeline:
         self.sender = as_text(sender)
         self.info: ModelInfo | None = None
         self._idle_session: _Session | None = None
-
-    @property
-    def shape(self) -> Shape | None:
-        return self.info.shape if self.info else None
 
     def refresh(self) -> ModelInfo:
         self.info = self.connection.call(protocol.Describe(model=self.model), ModelInfo)
@@ -117,7 +116,7 @@ class _Run:
         self._mode = mode
         self._slots: deque[_Slot] = deque()
         self._bytes = 0
-        self._shape_confirmed = False
+        self._model_confirmed = False
 
     def results(self, inputs: Iterable[Any]) -> Generator[Any, None, None]:
         mode, slots = self._mode, self._slots
@@ -166,9 +165,9 @@ class _Run:
         try:
             _check_label(slot.label)
             points = as_points(image) if info.kind == "views" or isinstance(image, Points) else None
-            slot.sample = points or to_frame(image, info.shape, bgr=self._mode.bgr)
-            slot.source = slot.sample.source
-            if isinstance(slot.sample, Frame) and not (info.shape and self._shape_confirmed):
+            slot.sample = points or self._frame(info, image)
+            slot.source, slot.kind = slot.sample.source, info.kind
+            if isinstance(slot.sample, Frame) and not self._model_confirmed:
                 slot.image = image
             self._send(slot)
         except BadInput as error:
@@ -180,6 +179,9 @@ class _Run:
         if self._mode.learn and (info is None or (views and info.kind != "views" and not info.images)):
             return pipeline.prepare_to_learn("views" if views else None)
         return info or pipeline.refresh()
+
+    def _frame(self, info: ModelInfo, image: Any) -> Frame:
+        return frame_for(info, image, find=self._mode.find, bgr=self._mode.bgr)
 
     def _send(self, slot: _Slot) -> None:
         assert slot.sample
@@ -198,14 +200,15 @@ class _Run:
                 sender=sender,
                 serial=(self.session.name, slot.number),
                 chained=mode.strict and slot is not self._slots[0],
-                fitted=self._pipeline.shape is not None,
+                kind=slot.kind,
                 feed=(mode.feed.name, slot.position) if mode.feed else None,
                 fingerprint=slot.fingerprint,
                 again=bool(mode.again),
                 result=bool(mode.results),
             )
         else:
-            request = protocol.Match(model=model, sample=layout, sender=sender, masks=bool(mode.masks))
+            verb = protocol.Find if mode.find else protocol.Match
+            request = verb(model=model, sample=layout, sender=sender, kind=slot.kind, masks=bool(mode.masks))
         slot.ticket = self._connection.send(request, [data])
 
     def _next_result(self) -> Any:
@@ -220,11 +223,10 @@ class _Run:
             return (AlreadyLearned if isinstance(slot.error, Known) else Failure)(
                 slot.source, str(slot.error)
             )
-        if slot.image is not None:
-            self._shape_confirmed = True
-            if self._mode.learn and not self._pipeline.shape:
-                self._pipeline.refresh()
-        return decode(slot.ticket.body, AnyMatch) if slot.ticket and self._mode.results else None
+        self._model_confirmed |= slot.image is not None
+        if not (slot.ticket and self._mode.results):
+            return None
+        return decode(slot.ticket.body, list[Match] if self._mode.find else AnyMatch)
 
     def _settle(self, slot: _Slot, ticket: Ticket) -> bool:
         """Wait for the oldest slot's reply. False means that it had to be sent again."""
@@ -254,11 +256,11 @@ class _Run:
         return False
 
     def _refit(self) -> None:
-        shape = self._pipeline.refresh().shape
+        info = self._pipeline.refresh()
         for slot in self._slots:
             if isinstance(slot.sample, Frame):
                 image = slot.sample if slot.image is None else slot.image
-                slot.sample = to_frame(image, shape, bgr=self._mode.bgr)
+                slot.sample, slot.kind = self._frame(info, image), info.kind
 
 
 def _is_labelled(item: Any) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import platformdirs
 import zmq
 
-from partwise_learner.images import Frame, ImageLike, Shape, to_frame
+from partwise_learner.images import Frame, ImageLike
 from partwise_learner.online import model_class
 
 from .models.activity import Activity
@@ -31,7 +31,7 @@ from .wire.endpoints import Endpoint
 from .wire.errors import Frozen, WrongShape
 from .wire.limits import MAX_PART_BYTES, WINDOW
 from .wire.replies import ModelInfo, Status
-from .wire.samples import as_text, pack_sample
+from .wire.samples import as_text, frame_for, pack_sample
 from .wire.sockets import keep_alive, readable
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class Daemon:
     """Serves the models in a state folder.
 
     Making one takes the folder and the endpoint, warms up and recovers; `run` then serves until `stop`.
-    `stop`, `submit`, `shape`, `info` and `status` may be called from any thread.
+    `stop`, `submit`, `info` and `status` may be called from any thread.
 
     Parameters
     ----------
@@ -143,13 +143,9 @@ class Daemon:
         while True:
             info = self.info(model)
             try:
-                return self._submit_frame(info, to_frame(image, info.shape), as_text(sender))
+                return self._submit_frame(info, frame_for(info, image), as_text(sender))
             except (WrongShape, Frozen):
                 continue  # another client changed the model meanwhile
-
-    def shape(self, model: str = DEFAULT_MODEL) -> Shape | None:
-        """The model's frame, or None until its first image fixes it."""
-        return self.info(model).shape
 
     def info(self, model: str = DEFAULT_MODEL) -> ModelInfo:
         return self._local.call(None, protocol.Describe(model=model))
@@ -165,11 +161,8 @@ class Daemon:
 
     def _submit_frame(self, model: ModelInfo, frame: Frame, sender: str) -> Any:
         layout, data = pack_sample(frame)
-        request: protocol.Request
-        if model.frozen:
-            request = protocol.Match(model=model.name, sample=layout, sender=sender)
-        else:
-            request = protocol.Learn(model=model.name, sample=layout, sender=sender, fitted=bool(model.shape))
+        verb = protocol.Match if model.frozen else protocol.Learn
+        request = verb(model=model.name, sample=layout, sender=sender, kind=model.kind)
         return self._local.call(sender, request, data)
 
     def _receive(self) -> None:

@@ -36,7 +36,7 @@ class Service:
             self._writer.drain()
         outcome: Outcome
         try:
-            if isinstance(request, protocol.Learn | protocol.Match):
+            if isinstance(request, protocol.SampleRequest):
                 self._writer.inbox.put(call)
                 return
             outcome = self._perform(request, call.data)

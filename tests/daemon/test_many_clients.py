@@ -138,9 +138,9 @@ def test_other_threads_can_submit_to_an_embedded_daemon(tmp_path):
     with Daemon(tmp_path / "state", "tcp://127.0.0.1:*") as daemon:
         (thread := threading.Thread(target=daemon.run)).start()
         try:
-            assert daemon.shape() is None
+            assert daemon.info().shape is None
             assert daemon.submit("default", IMAGES[0], "door") == learner.learn_one(IMAGES[0])
-            assert daemon.shape() == learner.shape
+            assert daemon.info().shape == learner.shape
             with pytest.raises(BadImage):
                 daemon.submit("default", None)
             with Client(daemon.endpoint) as client:

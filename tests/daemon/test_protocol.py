@@ -56,7 +56,12 @@ BAD_MESSAGES = [
     ([with_sample(channels=4), PIXELS * 4], "bad_image", "channels"),
     ([with_sample(box=[0, 0, float("nan"), 5]), PIXELS], "bad_image", "box"),
     ([with_sample(source_shape=[0, 0]), PIXELS], "bad_image", "source"),
-    ([with_sample(shape=[128, 128]), PIXELS], "wrong_shape", "(112, 92)"),
+    ([with_sample(exposure=[0, 1e300, 255, True]), PIXELS], "bad_image", "exposure"),
+    ([with_sample(exposure=[9, 3, 255, True]), PIXELS], "bad_image", "exposure"),
+    ([with_sample(exposure=[0, 1, float("nan"), False]), PIXELS], "bad_image", "exposure"),
+    ([HEADER | {"kind": "views"}, PIXELS], "wrong_shape", "learns parts"),
+    ([{"op": "find", "sample": {"type": "points"}}, np.arange(12.0).tobytes()], "bad_input", "image"),
+    ([{"op": "set_false_alarm_rate", "rate": 0.9}], "bad_settings", "false_alarm_rate"),
     ([HEADER | {"sample": {"type": "points"}}, np.full(12, np.nan).tobytes()], "bad_input", "NaN"),
     ([HEADER | {"sample": {"type": "points"}}, np.arange(12.0).tobytes()], "bad_input", "oints"),
 ]

@@ -104,7 +104,8 @@ def test_managing_models(call):
     assert call.status("create", model="a", settings={"seed": 4}) == "conflict"
     assert call.status("create", model="b", settings={"sed": 4}) == "bad_settings"
     assert call("learn", PIXELS[0] * 3, model="a", sample={**FRAME, "channels": 3}, result=False) is None
-    assert call.status("learn", PIXELS[0], model="a", sample={**FRAME, "shape": [120, 92]}) == "wrong_shape"
+    call("create", model="v", kind="views")
+    assert call.status("learn", PIXELS[0], model="v", sample=FRAME, label="robot") == "wrong_shape"
     assert call("freeze", model="a")["frozen"]
     assert call.status("learn", PIXELS[0], model="a", sample=FRAME) == "frozen"
     assert not call("freeze", model="a", frozen=False)["frozen"]

@@ -26,7 +26,7 @@ FRAMES = [to_frame(picture).pixels.tobytes() for picture in PICTURES]
 def read(source):
     """Each image's number among the pictures, or its error."""
     with ThreadPoolExecutor(3) as pool:
-        frames = list(pool.map(partial(frame_or_failure, shape=None), source))
+        frames = list(pool.map(partial(frame_or_failure, frame_of=to_frame), source))
     return [f.error if isinstance(f, Failure) else FRAMES.index(f.pixels.tobytes()) for f in frames]
 
 
@@ -196,7 +196,7 @@ def test_decoding_ahead_keeps_order_labels_and_failures(tmp_path):
         Image.fromarray(PICTURES[number % 12]).resize((600, 800)).save(tmp_path / f"{number}.jpg")
     (tmp_path / "7.jpg").write_text("")
     source = Source(tmp_path, shuffle=False, label="robot")
-    frames, labels = zip(*decoded_ahead(source, lambda: (40, 30)), strict=True)
+    frames, labels = zip(*decoded_ahead(source, to_frame), strict=True)
     assert [frame.source for frame in frames] == [image.source for image in source]
     assert [isinstance(frame, Failure) for frame in frames] == [number == 7 for number in range(20)]
     assert set(labels) == {"robot"}
@@ -212,6 +212,6 @@ def test_senseless_options_are_refused(options):
 
 
 def test_every_real_format_is_read(data):
-    frames = [frame_or_failure(image, None) for image in Source(data / "formats", shuffle=False)]
+    frames = [frame_or_failure(image, to_frame) for image in Source(data / "formats", shuffle=False)]
     assert len(frames) == 269
     assert [frame for frame in frames if isinstance(frame, Failure)] == []

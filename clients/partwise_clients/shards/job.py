@@ -1,6 +1,6 @@
 """One worker's share of a source, and what comes back from it. Models travel as the bytes of a model file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from partwise_learner import Learner, merge
 from partwise_learner.errors import BadInput
-from partwise_learner.images import Frame, Shape
+from partwise_learner.images import Frame
 from partwise_learner.online import Failure
 from partwise_learner.parts.rules import rules_of
 
@@ -27,7 +27,7 @@ class Result(NamedTuple):
 
 
 class Job(NamedTuple):
-    """Shard `number`, with the empty model to start from and the frame that all shards share.
+    """Shard `number`, with the empty model to start from.
 
     Each worker lists the source for itself. `paths` and `images` say what it must find there.
     """
@@ -35,7 +35,6 @@ class Job(NamedTuple):
     number: int
     source: Source
     model: bytes
-    shape: Shape | None
     paths: list[str]
     images: int | None
 
@@ -43,13 +42,12 @@ class Job(NamedTuple):
 def plan(model: Learner, source: Source, count: int) -> list[Job]:
     """Deal a source out to `count` jobs that each start from the model."""
     shards = [source.shard(number, count) for number in range(count)]
-    shape = model.shape or next((frame.shape for frame in _frames(source, None)), None)
     if count > 1 and not rules_of(model.settings).recruits and not model.categories:
-        model = _with_prototypes(model, _frames(source, shape))
+        model = _with_prototypes(model, source)
     paths = [path for path in map(str, shards[0].locations) if Path(path).exists()]  # type: ignore[arg-type]
     start, total = model.to_bytes(), source.total
     return [
-        Job(number, shard, start, shape, paths, None if total is None else len(range(number, total, count)))
+        Job(number, shard, start, paths, None if total is None else len(range(number, total, count)))
         for number, shard in enumerate(shards)
     ]
 
@@ -62,7 +60,7 @@ def learn_shard(job: Job, report: Callable[[int], None] = lambda learned: None) 
     if job.source.total != job.images:
         raise BadInput("a worker finds another number of images in the source; is it still being written?")
     model, failures = Learner.from_bytes(job.model), []
-    for failure in learn_each(model, job.source, shape=job.shape):
+    for failure in learn_each(model, job.source):
         if failure:
             failures.append(failure)
         report(model.images)
@@ -74,19 +72,16 @@ def merged(results: Iterable[Result]) -> Learner:
     return merge([Learner.from_bytes(result.model) for result in sorted(results)], one_source=True)
 
 
-def _frames(source: Source, shape: Shape | None) -> Iterator[Frame]:
-    frames = (frame_or_failure(image, shape) for image in source)
-    return (frame for frame in frames if isinstance(frame, Frame))
-
-
-def _with_prototypes(empty: Learner, frames: Iterable[Frame]) -> Learner:
+def _with_prototypes(empty: Learner, source: Source) -> Learner:
     """Name the prototypes that one stream would pick.
 
     The paper's networks hold only their prototypes' regions, so shards must share those for counts to add up.
     """
     settings = asdict(empty.settings)
     scout, prototypes = Learner(**settings), list[Frame]()
-    for frame in frames:
+    for image in source:
+        if isinstance(frame := frame_or_failure(image, scout.frame_of), Failure):
+            continue
         scout.learn_one(frame)
         if scout.categories and scout.categories[0].finder.started > len(prototypes):
             prototypes.append(frame)

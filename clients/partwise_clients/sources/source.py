@@ -99,6 +99,10 @@ class Source:
         return bool(self._paths)
 
     @property
+    def labelled(self) -> bool:
+        return self.label is not None or self.label_from_folder
+
+    @property
     def total(self) -> int | None:
         """How many images there are, if that is known without decoding."""
         if self.live or self.cropping.searches or self._clips:

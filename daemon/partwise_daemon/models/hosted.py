@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from partwise_learner.errors import BadInput
+from partwise_learner.images import Frame
 from partwise_learner.online import OnlineModel
 
 from ..store.database import Database
@@ -16,6 +17,7 @@ from ..store.taught import Taught
 from ..wire.errors import Known
 from ..wire.protocol import Learn, encode
 from ..wire.replies import HistoryRow, ModelInfo
+from ..wire.samples import Sample
 
 # A checkpoint is due at the first of these, which bound the journal and the replay after a crash.
 CHECKPOINT_IMAGES = 2000
@@ -58,6 +60,19 @@ class HostedModel:
         if is_due(self.model.images):
             self.history.add(self.snapshot, self.encoded_snapshot)
         return match
+
+    def match(self, prepared: Any, masks: bool) -> msgspec.Struct:
+        """A frozen part model watches what it matches for drift, which changes its snapshot alone."""
+        was_drifting = getattr(self.model, "drifting", None)
+        match = self.model.match(prepared, masks=masks)
+        if getattr(self.model, "drifting", None) != was_drifting:
+            self.changed()
+        return match
+
+    def find(self, scene: Sample, masks: bool) -> list[msgspec.Struct]:
+        if not (hasattr(self.model, "find") and isinstance(scene, Frame)):
+            raise BadInput("only a part model finds objects, and only in an image")
+        return self.model.find(scene, masks)
 
     def changed(self) -> None:
         self.revision = next(_revisions)
@@ -119,4 +134,5 @@ class HostedModel:
             settings=msgspec.to_builtins(model.settings),
             learned=self.learned,
             matched=self.matched,
+            advice=getattr(snapshot, "advice", None),
         )

@@ -12,7 +12,7 @@ from partwise_learner.images.frame import Frame
 from ..store.commits import Committer
 from ..store.ledger import PendingNumbers
 from ..wire.errors import Frozen, InternalError, WrongShape
-from ..wire.protocol import Learn, Match
+from ..wire.protocol import Find, Learn, Match, SampleRequest
 from ..wire.samples import Sample, unpack_sample
 from .activity import Activity
 from .hosted import HostedModel
@@ -32,13 +32,13 @@ class VerdictListener(Protocol):
 
     def wants_verdicts(self, model: str) -> bool: ...
 
-    def publish_verdict(self, request: Learn | Match, sample: Sample, match: Any) -> None: ...
+    def publish_verdicts(self, request: SampleRequest, sample: Sample, matches: list[Any]) -> None: ...
 
 
 @dataclass(slots=True)
 class _Job:
     call: Call
-    request: Learn | Match
+    request: SampleRequest
     hosted: HostedModel | None = None
     sample: Sample | None = None
     prepared: Future[Any] | None = None
@@ -48,15 +48,9 @@ class _Job:
     learns: bool = False
     entry_id: int = 0
 
-    @property
-    def fixes_shape(self) -> bool:
-        return (
-            self.learns and isinstance(self.sample, Frame) and not (self.hosted and self.hosted.model.shape)
-        )
-
 
 class Writer:
-    """Takes learn and match calls from the inbox to their answers, on the one thread that touches models."""
+    """Takes images from the inbox to their answers, on the one thread that touches models."""
 
     def __init__(
         self,
@@ -100,11 +94,7 @@ class Writer:
             self._finish(self._admitted.popleft())
 
     def _may_admit(self) -> bool:
-        admitted = self._admitted
-        if not self.inbox.count or self._disk.busy or len(admitted) > _LOW_WATER:
-            return False
-        # Until a first frame has fixed its model's shape, later ones cannot be checked against it.
-        return not (admitted and admitted[-1].fixes_shape)
+        return bool(self.inbox.count) and not self._disk.busy and len(self._admitted) <= _LOW_WATER
 
     def _admit(self) -> None:
         numbers = PendingNumbers(self._registry.database)
@@ -112,17 +102,15 @@ class Writer:
         size = 0
         while self.inbox.count and len(jobs) < _GROUP and size < _GROUP_BYTES:
             call = self.inbox.take()
-            assert isinstance(call.request, Learn | Match)
+            assert isinstance(call.request, SampleRequest)
             jobs.append(job := _Job(call, call.request))
             size += call.size
             try:
                 self._screen(job, numbers)
             except PartwiseError as error:
                 job.error = error
-            if job.fixes_shape:
-                break
         for job in jobs:  # preparing changes nothing, so it overlaps the commit
-            if job.hosted and job.sample:
+            if job.hosted and job.sample and not isinstance(job.request, Find):
                 label = job.request.label if job.learns and isinstance(job.request, Learn) else None
                 job.prepared = self._pool.submit(job.hosted.model.prepare, job.sample, label)
         self._commit(jobs, numbers)
@@ -130,7 +118,7 @@ class Writer:
     def _screen(self, job: _Job, numbers: PendingNumbers) -> None:
         request = job.request
         job.hosted = hosted = self._registry[request.model]
-        if isinstance(request, Match):
+        if not isinstance(request, Learn):
             job.sample = _fitting_sample(request, job.call.data, hosted)
             return
         refusals = self._registry.refusals
@@ -203,10 +191,11 @@ class Writer:
         if isinstance(outcome, PartwiseError):
             job.call.answer(outcome, job.duplicate)
             return
-        job.call.answer(outcome if isinstance(request, Match) or request.result else None, job.duplicate)
+        job.call.answer(None if isinstance(request, Learn) and not request.result else outcome, job.duplicate)
         if job.hosted and job.sample and not job.duplicate:
             self._activity.answered(job.hosted, job.call, learned=job.learns)
-            self._listener.publish_verdict(request, job.sample, outcome)
+            matches = outcome if isinstance(outcome, list) else [outcome]
+            self._listener.publish_verdicts(request, job.sample, matches)
 
     def _learn(self, job: _Job, request: Learn) -> Outcome:
         assert job.hosted and job.prepared
@@ -225,10 +214,13 @@ class Writer:
         return outcome
 
     def _match(self, job: _Job) -> Any:
-        assert job.hosted and job.prepared
-        masks = isinstance(job.request, Match) and job.request.masks
+        assert job.hosted and job.sample
+        request = job.request
         try:
-            return job.hosted.model.match(job.prepared.result(), masks=masks)
+            if isinstance(request, Find):
+                return job.hosted.find(job.sample, request.masks)
+            assert job.prepared
+            return job.hosted.match(job.prepared.result(), isinstance(request, Match) and request.masks)
         except BadInput as error:
             return error
         except Exception as fault:
@@ -236,11 +228,13 @@ class Writer:
             return InternalError(f"matching failed: {type(fault).__name__}: {fault}")
 
 
-def _fitting_sample(request: Learn | Match, data: bytes, hosted: HostedModel) -> Sample:
-    sample = unpack_sample(request.sample, data)
-    shape = hosted.model.shape
-    # A model that was emptied meanwhile must take its shape from the picture, not from its predecessor.
-    must_fit = shape or (isinstance(request, Learn) and request.fitted)
-    if isinstance(sample, Frame) and must_fit and sample.shape != shape:
-        raise WrongShape(f"the model {hosted.name!r} has a frame of shape {shape}, not {sample.shape}")
+def _fitting_sample(request: SampleRequest, data: bytes, hosted: HostedModel) -> Sample:
+    sample, model = unpack_sample(request.sample, data), hosted.model
+    if isinstance(sample, Frame):
+        if request.kind not in (None, model.kind):
+            raise WrongShape(f"the model {hosted.name!r} learns {model.kind}, not {request.kind}")
+        if model.kind == "views" and sample.shape != model.shape:
+            raise WrongShape(
+                f"the model {hosted.name!r} has a frame of shape {model.shape}, not {sample.shape}"
+            )
     return sample

@@ -7,16 +7,15 @@ from typing import Any
 
 import zmq
 
-from partwise_learner.images import Frame, to_frame
-from partwise_learner.images.frame import MIN_FRAME_SIDE
+from partwise_learner.images import Frame, whole_frame
 
 from ..models.registry import Registry
-from ..wire.protocol import Learn, Match, SnapshotHeader, VerdictHeader, encode, topic
+from ..wire.protocol import Learn, SampleRequest, SnapshotHeader, VerdictHeader, encode, topic
 from ..wire.samples import Sample, pack_sample
 
 SNAPSHOT_INTERVAL = 0.1  # seconds between snapshots of a model that is learning
 _REPEAT_INTERVAL = 2.0  # an unchanged one is repeated, for a subscriber whose queue was full
-_MAX_PICTURE_SIDE = 256
+_PICTURE_PIXELS = 256 * 256  # more show finer detail, and a stalled subscriber's queue holds more
 
 
 class Publisher:
@@ -63,23 +62,17 @@ class Publisher:
     def wants_verdicts(self, model: str) -> bool:
         return any(topic(kind, model).startswith(self._prefixes) for kind in ("verdict", "picture"))
 
-    def publish_verdict(self, request: Learn | Match, sample: Sample, match: Any) -> None:
-        if not self._prefixes:
+    def publish_verdicts(self, request: SampleRequest, sample: Sample, matches: list[Any]) -> None:
+        """A message for each match, of which a scene may have several."""
+        if not self._prefixes or not matches:
             return
         header = VerdictHeader(request.model, request.sender, time.time(), isinstance(request, Learn))
         if (subject := topic("verdict", request.model)).startswith(self._prefixes):
-            self.socket.send_multipart([subject, encode(header), encode(match)])
+            for match in matches:
+                self.socket.send_multipart([subject, encode(header), encode(match)])
         if (subject := topic("picture", request.model)).startswith(self._prefixes):
             pixels = b""
             if isinstance(sample, Frame):
-                header.sample, pixels = pack_sample(_small(sample))
-            self.socket.send_multipart([subject, encode(header), encode(match), pixels])
-
-
-def _small(frame: Frame) -> Frame:
-    """Bounds what a stalled subscriber's queue can hold."""
-    zoom = _MAX_PICTURE_SIDE / math.sqrt(math.prod(frame.shape))
-    if zoom >= 1:
-        return frame
-    height, width = (max(round(side * zoom), MIN_FRAME_SIDE) for side in frame.shape)
-    return to_frame(frame, (height, width))
+                header.sample, pixels = pack_sample(whole_frame(sample, _PICTURE_PIXELS))
+            for match in matches:
+                self.socket.send_multipart([subject, encode(header), encode(match), pixels])

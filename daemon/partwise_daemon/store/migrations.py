@@ -59,7 +59,7 @@ def _rewrite(database: Database, table: str, columns: list[str], change: Callabl
 
 
 def _to_format_2(database: Database) -> None:
-    """Models remember their images' fingerprints, and a label has one spelling."""
+    """Models remember their images' fingerprints, a label has one spelling, and a part model categories."""
     database.run(
         "CREATE TABLE taught ("
         "id INTEGER PRIMARY KEY, model TEXT NOT NULL, label TEXT NOT NULL, fingerprints BLOB NOT NULL)"
@@ -89,6 +89,23 @@ def _history_to_format_2(measures: dict[str, Any], snapshot: dict[str, Any]) -> 
             for field in ("seen", "kept", "views"):
                 joined[field] += known[field]
         snapshot["objects"], measures["labels"] = list(objects.values()), len(objects)
+    else:
+        categories = [_only_category(snapshot)] if snapshot["mean_image"] else []
+        snapshot |= {"categories": categories, "advice": None}
+        measures["categories"] = len(categories)
+
+
+def _only_category(snapshot: dict[str, Any]) -> dict[str, Any]:
+    """As the model's own migration numbers it. Its threshold was not kept, and only a stream drifts."""
+    height, width = snapshot["shape"]
+    return {
+        "id": 1,
+        "share": 1.0,
+        **{field: snapshot[field] for field in ("images", "shape", "parts", "mean_image")},
+        "box": [0.0, 0.0, float(width), float(height)],
+        "status": "learning" if snapshot["drifting"] else snapshot["status"],
+        "threshold": None,
+    }
 
 
 MIGRATIONS: Migrations[Database] = {2: _to_format_2}

@@ -28,7 +28,7 @@ class Known(BadInput):
 
 
 class WrongShape(PartwiseError):
-    """A frame made for another shape than the model's."""
+    """A frame made for another kind of model, or for another shape than a views model's."""
 
 
 class OutOfOrder(PartwiseError):

@@ -40,22 +40,30 @@ class ModelRequest(Request, kw_only=True):
     model: Name = DEFAULT_MODEL
 
 
-class Learn(ModelRequest, kw_only=True, tag="learn"):
+class SampleRequest(ModelRequest, kw_only=True):
+    """Has a payload, which `sample` describes, and waits its turn."""
+
     sample: Layout
-    label: Text | None = None
     sender: Text = ""
+    kind: Name | None = None  # of the model that the frame was made for
+
+
+class Learn(SampleRequest, kw_only=True, tag="learn"):
+    label: Text | None = None
     serial: tuple[Name, Ordinal] | None = None  # (client, sequence number)
     chained: bool = False  # refused if the number before it was
-    fitted: bool = False  # the frame's shape is one that the daemon gave
+    fitted: bool = False  # has no effect, but clients and journals of 0.1.0 hold it
     feed: tuple[Text, Ordinal] | None = None  # (name, position after this input)
     fingerprint: Fingerprint | None = None
     again: bool = False  # learned even if the fingerprint is known
     result: bool = True
 
 
-class Match(ModelRequest, kw_only=True, tag="match"):
-    sample: Layout
-    sender: Text = ""
+class Match(SampleRequest, kw_only=True, tag="match"):
+    masks: bool = False
+
+
+class Find(SampleRequest, kw_only=True, tag="find"):
     masks: bool = False
 
 
@@ -123,7 +131,11 @@ class Freeze(Edit, kw_only=True, tag="freeze"):
     frozen: bool = True
 
     def apply(self, model: OnlineModel) -> None:
-        model.frozen = self.frozen
+        (model.freeze if self.frozen else model.unfreeze)()
+
+
+class SetFalseAlarmRate(Edit, kw_only=True, tag="set_false_alarm_rate"):
+    rate: float
 
 
 class RenameLabel(Edit, kw_only=True, tag="rename_label"):
@@ -198,7 +210,7 @@ class _AnyHeader(msgspec.Struct):
 _Query = Greet | GetStatus | Describe | GetSnapshot | GetHistory | Export | GetFeeds | AskKnown
 _Change = Create | Import | Delete | OpenFeed | FinishFeed | Remember
 _Edit = functools.reduce(operator.or_, Edit.__subclasses__())
-_requests = msgspec.msgpack.Decoder(Learn | Match | _Query | _Change | _Edit)
+_requests = msgspec.msgpack.Decoder(Learn | Match | Find | _Query | _Change | _Edit)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError, ValueError, OverflowError)
 
 encode = msgspec.msgpack.Encoder().encode

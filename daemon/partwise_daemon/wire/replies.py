@@ -35,6 +35,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
     settings: dict[str, Any]
     learned: int
     matched: int
+    advice: str | None = None
 
 
 class Feed(msgspec.Struct, frozen=True):

@@ -7,10 +7,14 @@ import msgspec
 import numpy as np
 
 from partwise_learner.errors import BadImage, BadInput
-from partwise_learner.images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE, Frame
+from partwise_learner.images import ImageLike, to_frame, whole_frame
+from partwise_learner.images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE, SCENE_PIXELS, Exposure, Frame
 from partwise_learner.views.points import Points
 
 from .limits import MAX_SOURCE_SIDE, MAX_TEXT_LENGTH
+from .replies import ModelInfo
+
+_HIGHEST_WHITE = 2**32
 
 Sample = Frame | Points
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
@@ -25,6 +29,7 @@ class FrameLayout(msgspec.Struct, tag="frame", forbid_unknown_fields=True, omit_
     box: tuple[float, float, float, float] | None = None
     source_shape: tuple[int, int] | None = None
     source: Text | None = None
+    exposure: Exposure | None = None
 
 
 class PointsLayout(msgspec.Struct, tag="points", forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -39,6 +44,13 @@ Layout = FrameLayout | PointsLayout
 def as_text(name: str) -> str:
     """A name made fit for the wire: valid UTF-8, and cut to the limit, keeping the end of a long path."""
     return name.encode(errors="backslashreplace").decode()[-MAX_TEXT_LENGTH:]
+
+
+def frame_for(model: ModelInfo, image: ImageLike, *, find: bool = False, bgr: bool = False) -> Frame:
+    """The frame that the library would make of an image: to learn or match it, or to `find` in it."""
+    if model.kind == "views":
+        return to_frame(image, model.shape, bgr=bgr)
+    return whole_frame(image, SCENE_PIXELS, bgr=bgr) if find else whole_frame(image, bgr=bgr)
 
 
 def pack_sample(sample: Sample) -> tuple[Layout, bytes]:
@@ -56,6 +68,7 @@ def pack_sample(sample: Sample) -> tuple[Layout, bytes]:
         box=(left, top, width, height),
         source_shape=(int(sample.source_shape[0]), int(sample.source_shape[1])),
         source=source,
+        exposure=sample.exposure,
     )
     _check_frame(layout, pixels.size)
     return layout, pixels.tobytes()
@@ -70,7 +83,7 @@ def unpack_sample(layout: Layout, data: bytes) -> Sample:
     box, source_shape = _check_frame(layout, len(data))
     pixels = np.frombuffer(bytearray(data), np.uint8)
     pixels = pixels.reshape(layout.size if layout.channels == 1 else (*layout.size, 3))
-    return Frame(pixels, layout.shape, box, source_shape, layout.source)
+    return Frame(pixels, layout.shape, box, source_shape, layout.source, layout.exposure)
 
 
 def _check_frame(
@@ -92,6 +105,15 @@ def _check_frame(
         problem = f"a source's sides have 1 to {MAX_SOURCE_SIDE} pixels, not {whole}"
     elif not (all(abs(value) <= MAX_SOURCE_SIDE for value in box) and min(box[2:]) >= 1):
         problem = f"the box {box} is not a rectangle of the source"
+    elif layout.exposure and not _is_possible(layout.exposure):
+        problem = f"no picture has the exposure {tuple(layout.exposure)}"
     else:
         return box, whole
     raise BadImage(f"{layout.source}: {problem}" if layout.source else problem)
+
+
+def _is_possible(exposure: Exposure) -> bool:
+    """A model averages these, so one wild value would spoil it for good."""
+    low, high, white, _ = exposure
+    on_scale = 1 <= white <= _HIGHEST_WHITE and max(abs(low), abs(high)) <= 2 * white
+    return 0 <= high - low < math.inf and (white == 0 or on_scale)

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     source = open_source(args)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_client_for(args, source) as client:
-        seed = _prepare_model(client, labelled=bool(args.label or args.label_from_folder))
+        seed = _prepare_model(client, source.labelled)
         return _feed(client, open_source(args, seed if args.seed is None else args.seed), args.again)
 
 
