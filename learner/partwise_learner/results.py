@@ -131,7 +131,7 @@ class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
         row = {"parts": len(self.parts), "categories": len(self.categories), **self.progress.to_dict()}
         for scale, progress in enumerate(self.scales):
             row |= {f"{name}_{scale}": value for name, value in progress.to_dict().items()}
-        return row
+        return row | {f"share_{category.id}": category.share for category in self.categories}
 
     def _repr_png_(self) -> bytes:
         return notebook.png(self)
