@@ -67,7 +67,7 @@ def _proposals(category: Category, scene: Prepared) -> list[_Proposal]:
     """The peaks of a detector's response, as shares of the usual one, at each size and usual angle."""
     aligner, proposals = category.aligner, []
     usual, learned = aligner.detector.usual[0], aligner.poses.source_zoom / scene.frame.to_source[0]
-    for size in _SIZES if usual > 0 else ():
+    for size in _SIZES.tolist() if usual > 0 else ():
         side = aligner.coarse_side * learned * size
         if side < _SMALLEST_CELL or learned * size * max(category.shape) > _LARGEST * max(scene.gray.shape):
             continue
