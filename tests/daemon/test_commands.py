@@ -168,11 +168,11 @@ def test_watch_draws_on_a_terminal(daemon):
         os.close(terminal)
         try:
             client.learn_many(IMAGES)
-            while b"sender" not in screen or rb"\x1b[2J" not in screen:
+            while b"after 125 images" not in screen or rb"\x1b[2J" not in screen:
                 client.match_one(IMAGES[0])
                 screen += os.read(reader, 2**16)
         finally:
             watch.kill()
             os.close(reader)
-    assert all(text in screen for text in (b"after 125 images", b"images a second", b"salience"))
+    assert all(text in screen for text in (b"sender", b"images a second", b"salience"))
     assert b"\x1b[2J" not in screen
