@@ -50,7 +50,7 @@ def page(browser, dashboard):
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request.url))
     page.goto(dashboard)
-    page.locator(".badge").wait_for(timeout=60_000)
+    page.locator(".summary .badge").wait_for(timeout=60_000)
     yield page
     page.close()
     assert not errors

@@ -67,11 +67,7 @@ def latest_card(verdict: Verdict | None) -> Markup:
 def oddest_card(verdicts: Sequence[Verdict], kind: str) -> Markup:
     title = f"Oddest of the last {RECENT_IMAGES} images"
     if not verdicts:
-        when = (
-            "are matched, or learned after convergence"
-            if kind == "views"
-            else "get a verdict"
-        )
+        when = "are matched, or learned after convergence" if kind == "views" else "get a verdict"
         return _card(title, box("hint", f"This fills with images that {when}."))
     figures = [
         tag(

@@ -95,7 +95,7 @@ class Follower(_Listener):
     def _with_verdicts(self, scene: Scene) -> Scene:
         converged = next((row["images"] for row in scene.history if row["converged"]), math.inf)
         judged = (verdict for verdict in self._recent if _is_judged(verdict, converged))
-        oddest = heapq.nsmallest(_ODDEST, judged, key=lambda verdict: verdict.match.score)
+        oddest = heapq.nsmallest(_ODDEST, judged, key=_margin)
         return scene._replace(latest=self._recent[-1] if self._recent else None, oddest=tuple(oddest))
 
     def _fetch_past(self, client: Client) -> None:
@@ -108,6 +108,14 @@ def _is_judged(verdict: Verdict, converged: float) -> bool:
     if isinstance(verdict.match, Match):
         return verdict.match.typical is not None
     return not verdict.learned or verdict.match.images >= converged
+
+
+def _margin(verdict: Verdict) -> float:
+    """Each category has its own threshold. A picture that is odd with none, as a blank one is, is oddest."""
+    match = verdict.match
+    if not isinstance(match, Match):
+        return match.score
+    return -math.inf if match.threshold is None else match.score - match.threshold
 
 
 class Monitor(_Listener):
