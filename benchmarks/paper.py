@@ -84,7 +84,7 @@ def matches(starts: list[Learner]) -> np.ndarray:
     """The mean number of matches in an image, by each strategy, of the nodes that the starts end with."""
     totals = [
         sum(start.nodes(scale).counts[:, [CHILD_WINS, CENTROID_WINS]].sum(axis=0) for scale in (1, 2, 3))
-        / start.images
+        / start.categories[0].counts.images
         for start in starts
     ]
     return np.mean(totals, axis=0)

@@ -7,17 +7,16 @@ from benchmarks.paper_runs import Experiment
 from partwise_learner.figures.canvas import panels
 from partwise_learner.figures.paper import show_ellipses, show_map, show_segmentation
 from partwise_learner.figures.parts import show
-from partwise_learner.images import to_frame
 from partwise_learner.maps import match_maps
 
 
 def draw_start(plain: Experiment, shaped: Experiment, number: int, neutral: np.ndarray) -> Figure:
     """Figures 3 and 4: one prototype's regions, and what was learned from it. Columns are scales."""
     learner = plain.starts[number]
-    prototype = learner.prepare(to_frame(plain.prototypes[number], learner.shape))
+    prototype = learner.prepare(learner.frame_of(plain.prototypes[number])).view(learner.shape)
     figure, axes = panels(15, 5, (2.3, 3.0))
     regions, ellipses, frequencies = axes[:5], axes[5:10], axes[10:]
-    figure.suptitle(f"Start {number + 1}, after {learner.images} images")
+    figure.suptitle(f"Start {number + 1}, after {len(plain.images)} images")
     for scale, panel in enumerate(regions[:4]):
         show_segmentation(panel, prototype, scale)
         panel.set_title(f"prototype, scale {scale}", fontsize=10)

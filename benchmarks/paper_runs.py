@@ -7,7 +7,6 @@ import numpy as np
 
 from benchmarks.measures import shuffled
 from partwise_learner import Learner
-from partwise_learner.images import to_frame
 from partwise_learner.parts.catalogue import MAPPED, Catalogue
 
 
@@ -21,7 +20,7 @@ class Experiment(NamedTuple):
     @property
     def ranked(self) -> list[Catalogue]:
         """For each scale, the consensus's 25 most frequent regions, parts or not, the most frequent first."""
-        category = self.consensus.category
+        category = self.consensus.categories[0]
         order = np.argsort(-category.finder.catalogue.frequency, kind="stable")
         return [
             category.finder.catalogue.take(order[category.finder.scales[order] == scale][:MAPPED])
@@ -38,29 +37,32 @@ def experiment(images: list[np.ndarray], prototypes: list[np.ndarray], **setting
 
 def one_start_each(images: list[np.ndarray], prototypes: list[np.ndarray], **settings: Any) -> list[Learner]:
     starts = [Learner(prototypes=[image], seed=seed, **settings) for seed, image in enumerate(prototypes)]
-    prepared = [starts[0].prepare(to_frame(image, starts[0].shape)) for image in images]
+    prepared = [starts[0].prepare(starts[0].frame_of(image)) for image in images]
     for seed, start in enumerate(starts):
-        for image in shuffled(prepared, seed):
-            start.category.learn(image, start.category.read(image))
-        start.category.refresh()
+        category = start.categories[0]  # taught directly, since the paper's learner turns no image away
+        for picture in shuffled(prepared, seed):
+            sight = category.see(picture, None)
+            category.learn(picture, sight, category.find_parts(sight.alignment))
+        category.refresh()
     return starts
 
 
 def joined(learners: list[Learner]) -> Learner:
     """One model whose starts are copies of these one-start models. The first lends it all but the nodes."""
     whole, *others = (Learner.from_arrays(learner.to_arrays()) for learner in learners)
-    category = whole.category
-    whole.settings = category.settings = category.finder.settings = msgspec.structs.replace(
+    category = whole.categories[0]
+    category.settings = category.finder.settings = msgspec.structs.replace(
         whole.settings, starts=len(learners)
     )
+    whole._model.change_settings(category.settings)
     for other in others:
-        [start] = other.category.finder.stacks
-        used = category.finder.next_id - 1
+        finder, used = other.categories[0].finder, category.finder.ids.next - 1
+        [start] = finder.stacks
         start.replace([nodes._replace(ids=nodes.ids + used) for nodes in start.nodes])
         category.finder.stacks.append(start)
-        category.finder.next_id = used + other.category.finder.next_id
+        category.finder.ids.next = used + finder.ids.next
     category.finder.started = len(learners)
-    category.finder.prototypes = np.concatenate([learner.category.finder.prototypes for learner in learners])
+    category.finder.prototypes = np.concatenate([each.categories[0].finder.prototypes for each in learners])
     category.finder.publish(Catalogue.empty())  # so that the first start's parts have no head start
     category.refresh()
     return whole
@@ -68,7 +70,7 @@ def joined(learners: list[Learner]) -> Learner:
 
 def count_pixels(learner: Learner, images: list[np.ndarray]) -> None:
     """Fill the maps of a joined model's regions by matching the images once more. No node changes."""
-    category = learner.category
+    category = learner.categories[0]
     for image in images:
-        seen = learner.prepare(to_frame(image, learner.shape))
-        category.count_pixels(seen, category.read(seen), 0.0)
+        alignment = category.see(learner.prepare(learner.frame_of(image)), None).alignment
+        category.count_pixels(alignment, category.find_parts(alignment), 0.0)

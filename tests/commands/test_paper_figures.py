@@ -11,7 +11,6 @@ from benchmarks.paper_runs import experiment, joined
 from partwise_learner import BadInput, Learner, ViewRecognizer
 from partwise_learner.figures import paper
 from partwise_learner.figures.canvas import to_png
-from partwise_learner.images import to_frame
 from partwise_learner.maps import match_maps
 from scenes import ROBOT, scene, scenes, smooth_noise
 
@@ -48,23 +47,25 @@ def test_the_maps_give_the_parts_true_shapes(settings):
 
 def test_the_figures_show_the_images_own_regions_and_threshold():
     learner, image = Learner(), scene(np.random.default_rng(0))[0]
-    seen = learner.prepare(to_frame(image))
+    seen = learner.prepare(learner.frame_of(image)).view(image.shape)
     for scale, panel in enumerate(paper.draw_segmentation(learner, image).axes[1:]):
-        drawn, labels = panel.images[0].get_array(), seen.tree.label_map(scale)
+        drawn, labels = panel.images[0].get_array(), seen.regions.tree.label_map(scale)
         assert np.allclose(drawn[labels == labels[56, 46]], seen.gray[labels == labels[56, 46]].mean())
     chart = paper.draw_histogram(learner, image).axes[1]
-    threshold = seen.borders.threshold
+    threshold = seen.regions.borders.threshold
     left = sum(
         bar.get_height() for bar in chart.patches if bar.get_center()[0] < chart.lines[0].get_xdata()[0]
     )
-    assert left == seen.borders.histogram[:threshold].sum() > 0
+    assert left == seen.regions.borders.histogram[:threshold].sum() > 0
 
 
 @pytest.mark.parametrize("draw", [paper.draw_frequencies, paper.draw_shapes, paper.draw_segmentation])
 def test_an_empty_model_is_refused_and_one_without_parts_drawn(draw):
     with pytest.raises(BadInput, match="empty"):
         draw(Learner())
-    learner = learned(smooth_noise(2))
+    with pytest.raises(BadInput, match=r"empty|no kind of object"):
+        draw(learned(smooth_noise(2)))
+    learner = learned(smooth_noise(2), prototypes=smooth_noise(1))
     assert not learner.snapshot().parts and to_png(draw(learner)).startswith(b"\x89PNG")
 
 
@@ -115,8 +116,9 @@ def test_joining_one_start_models_equals_learning_the_starts_together():
     prototypes, images = ROBOTS[:3], ROBOTS[3:43]
     apart = joined([learned(images, preset="paper", prototypes=[image]) for image in prototypes])
     together = learned(images, preset="paper", prototypes=prototypes)
-    together.category.finder.publish(together.category.finder.catalogue.empty())
-    together.category.refresh()
+    [category] = together.categories
+    category.finder.publish(category.finder.catalogue.empty())
+    category.refresh()
     assert len(apart.snapshot().parts) > 3 and apart.snapshot().parts == together.snapshot().parts
 
 

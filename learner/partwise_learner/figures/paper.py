@@ -1,4 +1,4 @@
-"""The first paper's figures, for a part model of either preset. `show_*` fill a panel; `draw_*` a figure."""
+"""The first paper's figures, of a part model's leading category. `show_*` fill a panel; `draw_*` a figure."""
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,7 +12,8 @@ from ..images import ImageLike, Shape, frame_shape, to_frame, whole_frame
 from ..images.framing import as_lazy
 from ..maps import SHAPE_THRESHOLD, match_maps
 from ..model.learner import Learner
-from ..model.view import Prepared, View
+from ..model.prepared import Prepared, View
+from ..model.recognition import recognise
 from ..parts.catalogue import MAPPED
 from ..regions import Borders
 from ..regions.tree import AREA, SUM_GRAY
@@ -26,7 +27,7 @@ _COLOURS = colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)])
 
 def draw_parts(learner: Learner, image: ImageLike | None = None) -> Figure:
     """The parts' ellipses, at their places in the model's frame, over an image or the mean image."""
-    return draw_snapshot(learner.snapshot(), None if image is None else _in_frame(image, learner.shape))
+    return draw_snapshot(learner.snapshot(), _background(learner, image))
 
 
 def draw_segmentation(learner: Learner, image: ImageLike | None = None) -> Figure:
@@ -70,7 +71,7 @@ def draw_shapes(learner: Learner, image: ImageLike | None = None) -> Figure:
 
     The ellipses lie over an image, by default the mean image.
     """
-    maps, snapshot = match_maps(learner), learner.snapshot()
+    maps, snapshot, background = match_maps(learner), learner.snapshot(), _background(learner, image)
     shape, shapes = maps.scales.shape[1:], maps.shapes
     by_scale = [
         [row for row, part in enumerate(snapshot.parts) if part.scale == scale]
@@ -103,7 +104,7 @@ def draw_shapes(learner: Learner, image: ImageLike | None = None) -> Figure:
         if shown[0] == rows[0]:
             both = slice(2 * band, 2 * band + 2)
             _show_composite(panel(both, slice(0, 2), f"scale {scale}: shapes"), shapes[rows])
-            show_ellipses(panel(both, slice(2, 4), "ellipses"), snapshot, scale, image)
+            show_ellipses(panel(both, slice(2, 4), "ellipses"), snapshot, scale, background)
         for column, row in enumerate(shown, 4):
             part = snapshot.parts[row]
             show_map(panel(2 * band, column, f"{part.id}: {part.frequency:.0%}"), maps.parts[row])
@@ -162,12 +163,22 @@ def _show_histogram(chart: Axes, borders: Borders) -> None:
 
 
 def _view(learner: Learner, image: ImageLike | None) -> View:
+    """As the leading category sees an image: cut out and turned, if that is how its objects come."""
+    if image is None and (mean := learner.snapshot().mean_image):
+        return Prepared(whole_frame(np.asarray(mean)), learner.settings).view(learner.categories[0].shape)
     if image is None:
-        if (mean := learner.snapshot().mean_image) is None:
-            raise BadInput("the model is empty, so it has no mean image; choose an image")
-        image = np.asarray(mean)
-    frame = whole_frame(image)
-    return Prepared(frame, learner.settings).view(learner.shape or frame_shape(frame.shape))
+        cause = "has found no kind of object" if learner.images else "is empty"
+        raise BadInput(f"the model {cause}, so it has no mean image; choose an image")
+    picture = Prepared(whole_frame(image), learner.settings)
+    if not learner.categories:
+        return picture.view(learner.settings.shape or frame_shape(picture.frame.shape))
+    if learner.categories[0].aligner.searches:
+        return recognise(learner.categories[:1], picture, False).sight.alignment.view
+    return picture.view(learner.categories[0].shape)
+
+
+def _background(learner: Learner, image: ImageLike | None) -> np.ndarray | None:
+    return None if image is None else _in_frame(_view(learner, image).pixels, learner.shape)
 
 
 def _name(image: ImageLike | None) -> str:
