@@ -2,16 +2,18 @@
 
 import time
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
 from partwise_daemon.wire.replies import Verdict
 
 from ..client import Client
-from .snapshot_output import contents_table, summary
+from .match_output import VERDICTS
+from .snapshot_output import categories_table, contents_table, several_categories, summary
 from .terminal import console, table
 
 _REFRESH_SECONDS = 0.25
@@ -34,7 +36,7 @@ def show(client: Client, count: int | None) -> None:
         while count is None or view.snapshots < count:
             if (snapshot := snapshots.receive(0)) is not None:
                 view.add_snapshot(snapshot)
-            live.update(view.render(snapshots.connected, terminal.height), refresh=True)
+            live.update(view.render(snapshots.connected, terminal), refresh=True)
             deadline = time.monotonic() + _REFRESH_SECONDS
             while (left := deadline - time.monotonic()) > 0 and (verdict := verdicts.receive(left)):
                 view.add_verdict(verdict)
@@ -58,7 +60,7 @@ class _View:
         self._verdicts.append(verdict)
         self._arrivals.append(time.monotonic())
 
-    def render(self, connected: bool, height: int) -> RenderableType:
+    def render(self, connected: bool, terminal: Console) -> RenderableType:
         while self._arrivals and self._arrivals[0] < time.monotonic() - _RATE_SECONDS:
             self._arrivals.popleft()
         rate = f"{len(self._arrivals) / _RATE_SECONDS:,.1f} images a second"
@@ -68,17 +70,21 @@ class _View:
         if snapshot is None:
             return Group(*blocks)
         blocks.append(Text(summary(snapshot), _COLOURS.get(snapshot.status, "")))
-        if snapshot.images:
+        if advice := getattr(snapshot, "advice", None):
+            blocks.append(Text(advice, "yellow"))
+        if categories := several_categories(snapshot):
+            blocks += ["", categories_table(categories), "", Text(f"category {categories[0].id}", "bold")]
+        if snapshot.images and getattr(snapshot, "mean_image", True):
             bars = "".join(_BARS[round(share * (len(_BARS) - 1))] for share in self._trend)
             blocks.append(Text.assemble("match rate ", (bars, "cyan"), f" {self._trend[-1]:.0%}"))
             scales = getattr(snapshot, "scales", [])
             if scales:
                 blocks += ["", _scales_table(scales)]
-            room = height - len(scales) - _VERDICTS_SHOWN - 10
-            blocks += ["", contents_table(snapshot, max(room, 3))]
+            blocks.append("")
+            above = len(terminal.render_lines(Group(*blocks)))
+            blocks.append(contents_table(snapshot, max(terminal.height - above - _VERDICTS_SHOWN - 4, 3)))
         if self._verdicts:
-            columns = ["time", "sender", "score", "verdict", "source"]
-            blocks += ["", table(columns, map(_verdict_row, self._verdicts), left=columns)]
+            blocks += ["", _verdicts_table(self._verdicts, bool(categories))]
         return Group(*blocks)
 
 
@@ -90,13 +96,24 @@ def _scales_table(scales: list[Any]) -> RenderableType:
     return table(["scale", "match rate", "movement", "turnover", "nodes"], rows)
 
 
-def _verdict_row(verdict: Verdict) -> tuple[str, ...]:
+def _verdicts_table(verdicts: Iterable[Verdict], with_category: bool) -> RenderableType:
+    rows = [_verdict_row(verdict) for verdict in verdicts]
+    columns = [name for name in rows[-1] if with_category or name != "category"]
+    return table(columns, ([row[name] for name in columns] for row in rows), left=columns)
+
+
+def _verdict_row(verdict: Verdict) -> dict[str, Any]:
     match = verdict.match
     if hasattr(match, "typical"):
-        word = {True: "typical", False: "odd", None: "-"}[match.typical]
+        word = VERDICTS[match.typical].lower() + (f": {match.reason}" if match.reason else "")
     else:
         word = "unknown" if match.label is None else match.label[:16]
-    clock = time.strftime("%H:%M:%S", time.localtime(verdict.time))
     source = match.source or ""
-    ending = source if len(source) <= 28 else f"…{source[-27:]}"
-    return clock, verdict.sender[:16], f"{match.score:.2f}", word, ending
+    return {
+        "time": time.strftime("%H:%M:%S", time.localtime(verdict.time)),
+        "sender": verdict.sender[:16],
+        "source": source if len(source) <= 20 else f"…{source[-19:]}",
+        "category": getattr(match, "category", None) or "-",
+        "score": f"{match.score:.2f}",
+        "verdict": word,
+    }

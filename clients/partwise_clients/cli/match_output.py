@@ -1,39 +1,43 @@
-"""Matches of either kind of model as text, CSV and pictures."""
+"""Matches of either kind of model as text and CSV."""
 
 import csv
-import io
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .finding import Nothing
 from .terminal import printable
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from partwise_learner.images import LazyImage
-
-_VERDICTS = {True: "typical", False: "ODD", None: "not calibrated yet"}
-_PART_COLUMNS = ["typical", "x", "y", "scale", "angle", "missing", "displaced", "unexpected"]
+VERDICTS = {True: "typical", False: "ODD", None: "no verdict"}
+_BOX_COLUMNS = ["box_x", "box_y", "box_width", "box_height"]
+_OWN_COLUMNS = ["reason", "threshold", "category", "confidence"]  # named as the match's attributes
+_PART_COLUMNS = [
+    *("typical", "x", "y", "scale", "angle", "missing", "displaced", "unexpected", "unexpected_count"),
+    *_OWN_COLUMNS,
+    *_BOX_COLUMNS,
+]
 
 
 def describe(match: Any) -> str:
-    """One line for a person to read."""
+    """A result, less its source, for a person to read."""
+    if isinstance(match, Nothing):
+        return match.reason
     if hasattr(match, "label"):
-        return f"{match.source}: {'unknown' if match.label is None else match.label}, score {match.score:.3f}"
-    found = sum(part.found for part in match.parts)
+        return f"{'unknown' if match.label is None else match.label}, score {match.score:.3f}"
+    threshold = "no threshold" if match.threshold is None else f"threshold {match.threshold:.3f}"
+    category = "no category" if match.category is None else f"category {match.category}"
+    box = ",".join(str(round(side)) for side in match.box)
     phrases = [
-        f"{_VERDICTS[match.typical]}, score {match.score:.3f}",
-        f"{found} of {len(match.parts)} parts found",
+        VERDICTS[match.typical] + (f" ({match.reason})" if match.reason else ""),
+        f"score {match.score:.3f}, {threshold}",
+        f"{category}, box {box}, confidence {match.confidence:.2f}",
     ]
-    if match.missing:
-        phrases.append(f"missing {', '.join(map(str, match.missing))}")
-    if match.displaced:
-        phrases.append(f"displaced {', '.join(str(part.id) for part in match.displaced)}")
+    if match.parts:
+        phrases.append(f"{sum(part.found for part in match.parts)} of {len(match.parts)} parts found")
+    if match.typical:  # the reason of an odd one names them
+        phrases += [f"{name} {ids.replace(' ', ', ')}" for name, ids in _parts_at_fault(match).items() if ids]
     if match.unexpected:
-        phrases.append(
-            f"unexpected at {' '.join(f'({spot.x:.0f}, {spot.y:.0f})' for spot in match.unexpected)}"
-        )
-    return f"{match.source}: {'; '.join(phrases)}"
+        phrases.append(f"unexpected at {_places(match.unexpected)}")
+    return "; ".join(phrases)
 
 
 class CsvWriter:
@@ -41,7 +45,7 @@ class CsvWriter:
 
     def __init__(self, snapshot: Any) -> None:
         if hasattr(snapshot, "parts"):
-            ids = sorted(part.id for part in snapshot.parts)
+            ids = sorted(part.id for category in snapshot.categories for part in category.parts)
             columns = _PART_COLUMNS + [f"part{id}_{name}" for id in ids for name in ("found", "x", "y")]
         else:
             columns = ["label", *(f"score_{known.label}" for known in snapshot.objects)]
@@ -55,31 +59,22 @@ class CsvWriter:
         sys.stdout.flush()
 
 
-def draw(matches: list[tuple[Any, "LazyImage"]]) -> "Figure":
-    from partwise_learner.images import to_picture
+def _parts_at_fault(match: Any) -> dict[str, str]:
+    return {
+        "missing": " ".join(map(str, match.missing)),
+        "displaced": " ".join(str(part.id) for part in match.displaced),
+    }
 
-    if not hasattr(matches[0][0], "label"):
-        from partwise_learner.figures.parts import draw_matches
 
-        return draw_matches([(match, to_picture(image)) for match, image in matches])
-
-    from matplotlib.image import imread
-
-    from partwise_learner.figures.canvas import panels, to_png
-    from partwise_learner.figures.views import draw_view_match
-
-    figures = [draw_view_match(match, image) for match, image in matches]
-    if len(figures) == 1:
-        return figures[0]
-    sheet, axes = panels(len(figures), 2, (7.2, 2.8))
-    for panel, figure in zip(axes, figures, strict=True):
-        panel.imshow(imread(io.BytesIO(to_png(figure))))
-    return sheet
+def _places(sightings: list[Any]) -> str:
+    return " ".join(f"({round(spot.x)}, {round(spot.y)})" for spot in sightings)
 
 
 def _row(result: Any) -> dict[str, Any]:
     if hasattr(result, "error"):
         return {"source": result.source, "error": result.error}
+    if isinstance(result, Nothing):
+        return {"source": result.source, "reason": result.reason}
     row = {"source": result.source, "images": result.images, "score": result.score}
     if hasattr(result, "label"):
         return (
@@ -87,12 +82,9 @@ def _row(result: Any) -> dict[str, Any]:
             | {"label": result.label}
             | {f"score_{label}": score for label, score in result.scores.items()}
         )
-    row |= result.pose.to_dict() | {
-        "typical": result.typical,
-        "missing": " ".join(map(str, result.missing)),
-        "displaced": " ".join(str(part.id) for part in result.displaced),
-        "unexpected": len(result.unexpected),
-    }
+    row |= result.pose.to_dict() | _parts_at_fault(result) | dict(zip(_BOX_COLUMNS, result.box, strict=True))
+    row |= {name: getattr(result, name) for name in ("typical", *_OWN_COLUMNS)}
+    row |= {"unexpected": _places(result.unexpected), "unexpected_count": len(result.unexpected)}
     for part in result.parts:
         row |= {f"part{part.id}_found": part.found, f"part{part.id}_x": part.x, f"part{part.id}_y": part.y}
     return row

@@ -11,20 +11,62 @@ if TYPE_CHECKING:
 
 
 def print_snapshot(snapshot: Any, limit: int | None = None) -> None:
-    """Print a summary, and a table of the first `limit` parts, or of a view recogniser's objects."""
+    """Print a summary, and the first `limit` parts of each category, or a view recogniser's objects."""
     print(summary(snapshot))
-    contents = contents_table(snapshot, limit)
-    if contents.row_count:
-        console().print(contents)
+    print_advice(snapshot)
+    categories = several_categories(snapshot)
+    for category in categories:
+        print(f"\nCategory {category.id}, share {category.share:.0%}: {_parts_line(category)}")
+        _print_filled(contents_table(category, limit))
+    if not categories:
+        _print_filled(contents_table(snapshot, limit))
+
+
+def print_advice(snapshot: Any) -> None:
+    if advice := getattr(snapshot, "advice", None):
+        print(advice)
+
+
+def several_categories(snapshot: Any) -> list[Any]:
+    """Empty if there is only one, which the snapshot itself describes."""
+    categories = getattr(snapshot, "categories", [])
+    return categories if len(categories) > 1 else []
 
 
 def summary(snapshot: Any) -> str:
+    images = plural(snapshot.images, "image")
     if not snapshot.images:
         return "The model is empty: it has learned no images yet."
-    has_parts = hasattr(snapshot, "parts")
-    number, noun = (len(snapshot.parts), "part") if has_parts else (len(snapshot.objects), "object")
-    frame = f", in a frame {snapshot.shape[0]} high and {snapshot.shape[1]} wide" if snapshot.shape else ""
-    return f"{plural(number, noun)} after {plural(snapshot.images, 'image')}{frame}: {snapshot.status}"
+    if not hasattr(snapshot, "parts"):
+        return (
+            f"{plural(len(snapshot.objects), 'object')} after {images}{_frame(snapshot)}: {snapshot.status}"
+        )
+    if categories := several_categories(snapshot):
+        return f"{len(categories)} categories after {images}: {snapshot.status}"
+    if snapshot.mean_image is None:
+        return f"0 parts after {images}, with no kind of object found: {snapshot.status}"
+    return _parts_line(snapshot)
+
+
+def categories_table(categories: list[Any]) -> "Table":
+    rows = [(it.id, f"{it.share:.0%}", f"{it.images:,}", len(it.parts), it.status) for it in categories]
+    return table(["category", "share", "images", "parts", "status"], rows, left=["status"])
+
+
+def _parts_line(described: Any) -> str:
+    """Of a snapshot, or of one of its categories."""
+    parts, images = plural(len(described.parts), "part"), plural(described.images, "image")
+    return f"{parts} after {images}{_frame(described)}: {described.status}"
+
+
+def _frame(described: Any) -> str:
+    shape = described.shape
+    return f", in a frame {shape[0]} high and {shape[1]} wide" if shape else ""
+
+
+def _print_filled(contents: "Table") -> None:
+    if contents.row_count:
+        console().print(contents)
 
 
 def contents_table(snapshot: Any, limit: int | None = None) -> "Table":

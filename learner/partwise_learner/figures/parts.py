@@ -1,7 +1,8 @@
-"""A model's parts over its mean image, and a match over its image."""
+"""Each category's parts over its mean image, and matches over their pictures."""
 
+import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import patches, patheffects
@@ -9,11 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..results import LocatedPart, Match, Part, Sighting, Snapshot
+from ..results import Box, CategorySnapshot, LocatedPart, Match, Part, Sighting, Snapshot
 from .canvas import panels
 
 BEST = 16
 SCALE_COLOURS = ["#ffb000", "#00d5ff", "#5cf06a", "#ff7ad9", "#ffffff", "#b79cff", "#ff6b4a", "#d6e600"]
+VERDICT_COLOURS = {True: "#1f9d4d", False: "#e02b2b", None: "#2f7fe0"}
+_VERDICTS = {True: "typical", False: "odd", None: "no verdict"}
+_CAPTIONED = 5  # objects of one scene, the odd ones first; more would crowd out the picture
+_LETTERS_AN_INCH, _LINE_HEIGHT = 16, 0.14  # of a caption
 _STYLES: dict[str, tuple[str, Any]] = {
     "found": ("#5cf06a", "-"),
     "not found": ("#b0b0b0", ":"),
@@ -23,52 +28,160 @@ _STYLES: dict[str, tuple[str, Any]] = {
 }
 
 
+class Scene(NamedTuple):
+    """A picture at any resolution, or None for darkness, and the match of each object in it."""
+
+    name: str | None
+    image: np.ndarray | None
+    matches: Sequence[Match]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        if self.matches:
+            return self.matches[0].source_shape
+        return (1, 1) if self.image is None else (self.image.shape[0], self.image.shape[1])
+
+
 def draw_snapshot(snapshot: Snapshot, background: np.ndarray | None = None) -> Figure:
-    """The best parts, then all parts scale by scale, over the mean image or another `background`."""
-    shape = snapshot.shape or (1, 1)
-    figure, axes = panels(len(snapshot.scales) + 1, 5 if shape[0] > 0.7 * shape[1] else 3, panel_size(shape))
-    figure.suptitle(f"{len(snapshot.parts)} parts from {snapshot.images} images: {snapshot.status}")
-    for panel in axes:
-        show(panel, snapshot.mean_image if background is None else background, shape)
-    axes[0].set_title(f"best {min(BEST, len(snapshot.parts))}, by rank")
-    for rank, part in enumerate(snapshot.parts, 1):
-        outline(axes[part.scale + 1], part, SCALE_COLOURS[part.scale])
-        if rank <= BEST:
-            outline(axes[0], part, SCALE_COLOURS[part.scale], text=str(rank))
-    for scale, panel in enumerate(axes[1:]):
-        panel.set_title(f"scale {scale}" + (" (coarsest)" if scale == 0 else ""))
+    """For each category, its box and best parts, then all parts scale by scale, over its mean image.
+
+    `background` replaces the leading category's mean image.
+    """
+    images, count, shape = (
+        f"from {snapshot.images} images: {snapshot.status}",
+        len(snapshot.scales) + 1,
+        snapshot.shape,
+    )
+    if len(snapshot.categories) > 1:
+        title, figure = (
+            f"{len(snapshot.categories)} categories {images}",
+            _draw_categories(snapshot, background),
+        )
+    elif snapshot.mean_image and shape:
+        title = f"{len(snapshot.parts)} parts {images}"
+        figure, axes = panels(count, 5 if shape[0] > 0.7 * shape[1] else 3, panel_size(shape))
+        _show_parts(axes, snapshot.parts, snapshot.mean_image if background is None else background, shape)
+        for category in snapshot.categories:
+            _show_box(axes[0], category.box, "white")
+    else:
+        title, (figure, [panel]) = f"No parts {images}", panels(1, 1, (7.0, 2.0))
+        why = "No kind of object has been found" if snapshot.images else "The model has learned no images"
+        panel.text(0.5, 0.5, f"{why}, so there is nothing to draw.", ha="center", va="center", color="gray")
+    figure.suptitle(title)
+    if snapshot.advice:
+        advice = textwrap.fill(snapshot.advice, int(11 * figure.get_figwidth()))
+        figure.supxlabel(advice, fontsize=10, color=VERDICT_COLOURS[False])
     return figure
 
 
+def _draw_categories(snapshot: Snapshot, background: np.ndarray | None) -> Figure:
+    count, side = len(snapshot.scales) + 1, 2.3
+    heights = [side * min(each.shape[0] / each.shape[1], 1.2) + 0.7 for each in snapshot.categories]
+    figure = Figure(figsize=(max(side * count, 7.0), sum(heights) + 0.4), layout="constrained")
+    bands = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for band, category in zip(bands, snapshot.categories, strict=True):
+        band.suptitle(_heading(category), x=0.005, ha="left", fontsize=11, fontweight="bold")
+        axes = [band.add_subplot(1, count, column + 1) for column in range(count)]
+        replaced = background is not None and band is bands[0]
+        _show_parts(axes, category.parts, background if replaced else category.mean_image, category.shape)
+        _show_box(axes[0], category.box, "white")
+    return figure
+
+
+def _heading(category: CategorySnapshot) -> str:
+    share, parts = f"share {category.share:.0%}", f"{len(category.parts)} parts"
+    return f"Category {category.id}: {share}, {parts}, {category.status}"
+
+
+def _show_parts(axes: list[Axes], parts: list[Part], picture: object, shape: tuple[int, int]) -> None:
+    titles = [f"best {min(BEST, len(parts))}, by rank", "scale 0 (coarsest)"]
+    for scale, panel in enumerate(axes, -1):
+        panel.set_axis_off()
+        panel.set_title(titles[scale + 1] if scale < 1 else f"scale {scale}", fontsize=10)
+        show(panel, picture, shape)
+    for rank, part in enumerate(parts, 1):
+        outline(axes[part.scale + 1], part, SCALE_COLOURS[part.scale])
+        if rank <= BEST:
+            outline(axes[0], part, SCALE_COLOURS[part.scale], text=str(rank))
+
+
 def draw_match(match: Match, image: np.ndarray | None = None) -> Figure:
-    """The best parts and any faults, over the caller's image at any resolution."""
+    """The box, the best parts and any faults, over the caller's image at any resolution."""
     return draw_matches([(match, image)])
 
 
 def draw_matches(matches: Sequence[tuple[Match, np.ndarray | None]]) -> Figure:
     """One panel for each match and its image."""
-    width, height = panel_size(matches[0][0].source_shape if matches else (1, 1))
-    zoom = 1.8 if len(matches) < 3 else 1
+    return draw_scenes([Scene(match.source, image, [match]) for match, image in matches])
+
+
+def draw_scenes(scenes: Sequence[Scene]) -> Figure:
+    """One panel for each picture, with all that `find` has found in it."""
+    width, height = panel_size(scenes[0].shape if scenes else (1, 1))
+    zoom = 1.8 if len(scenes) < 3 else 1.1
+    width = max(zoom * width, 5.0 / max(len(scenes), 1))
+    lines = max((_caption(scene, width).count("\n") + 1 for scene in scenes), default=0)
     figure, axes = panels(
-        len(matches), 6, (max(zoom * width, 5.0 / max(len(matches), 1)), zoom * height + 0.4)
+        len(scenes), 6 if width < 3 else 4, (width, zoom * (height - 0.3) + _LINE_HEIGHT * lines)
     )
-    for panel, (match, image) in zip(axes, matches, strict=False):
-        _draw_match(panel, match, image)
+    for panel, scene in zip(axes, scenes, strict=False):
+        show_scene(panel, scene, width)
+    add_key(figure)
+    return figure
+
+
+def show_scene(panel: Axes, scene: Scene, width: float) -> None:
+    """Each object's box and parts, with the verdicts beneath, in a panel `width` inches wide."""
+    panel.set_axis_off()
+    panel.set_anchor("S")  # or the layout would count on slack under the picture to hold the caption
+    show(panel, scene.image, scene.shape)
+    name, room = scene.name or "", int(0.8 * _LETTERS_AN_INCH * width)
+    panel.set_title(name if len(name) <= room else f"…{name[1 - room :]}", fontsize=9, parse_math=False)
+    for number, match in enumerate(scene.matches, 1):
+        tag = (f"{number}: " if len(scene.matches) > 1 else "") + _VERDICTS[match.typical]
+        _show_located(panel, match, BEST // 2 if match.typical is False or len(scene.matches) > 1 else BEST)
+        _show_box(panel, match.box, VERDICT_COLOURS[match.typical], tag)
+    beneath: dict[str, Any] = {
+        "xycoords": "axes fraction",
+        "textcoords": "offset points",
+        "ha": "center",
+        "va": "top",
+    }
+    panel.annotate(_caption(scene, width), (0.5, 0), (0, -4), fontsize=8, parse_math=False, **beneath)
+
+
+def add_key(figure: Figure) -> None:
+    """What the outlines of a match mean."""
     keys = [
         Line2D([], [], color=colour, linestyle=line, label=name) for name, (colour, line) in _STYLES.items()
     ]
     figure.legend(
         handles=keys, loc="outside lower center", ncols=len(keys), frameon=False, fontsize=8, columnspacing=1
     )
-    return figure
 
 
-def _draw_match(panel: Axes, match: Match, image: np.ndarray | None) -> None:
-    show(panel, image, match.source_shape)
-    verdict = {True: ", typical", False: ", odd", None: ""}[match.typical]
-    name = match.source or ""
-    name = name if len(name) <= 28 else "…" + name[-27:]
-    panel.set_title(f"{name}\nscore {match.score:.1f}{verdict}".strip(), fontsize=9, parse_math=False)
+def _caption(scene: Scene, width: float) -> str:
+    lines = []
+    numbered = sorted(enumerate(scene.matches, 1), key=lambda pair: pair[1].typical is not False)
+    for number, match in numbered[:_CAPTIONED]:
+        figures = [  # each kept on one line
+            f"score\xa0{match.score:.2f}",
+            *([] if match.threshold is None else [f"threshold\xa0{match.threshold:.2f}"]),
+            *([] if match.category is None else [f"category\xa0{match.category}"]),
+        ]
+        verdict = _VERDICTS[match.typical] + (f": {match.reason}" if match.reason else "")
+        lines += (
+            [f"{number}. {verdict} ({', '.join(figures)})"]
+            if len(numbered) > 1
+            else [verdict, ", ".join(figures)]
+        )
+    if len(numbered) > _CAPTIONED:
+        lines.append(f"and {len(numbered) - _CAPTIONED} more")
+    wrapped = (textwrap.fill(line, int(_LETTERS_AN_INCH * width), max_lines=4) for line in lines)
+    return "\n".join(wrapped) or "no object is found"
+
+
+def _show_located(panel: Axes, match: Match, best: int) -> None:
     moved = {sighting.id: sighting for sighting in match.displaced}
     for rank, part in enumerate(match.parts):
         if part.id in moved:
@@ -78,10 +191,24 @@ def _draw_match(panel: Axes, match: Match, image: np.ndarray | None) -> None:
             panel.annotate("", (moved[part.id].x, moved[part.id].y), (part.x, part.y), arrowprops=arrow)
         elif part.id in match.missing:
             outline(panel, part, *_STYLES["missing"], text=str(part.id))
-        elif rank < (BEST if match.typical is not False else BEST // 2):
+        elif rank < best:
             outline(panel, part, *_STYLES["found" if part.found else "not found"])
     for sighting in match.unexpected:
         outline(panel, sighting, *_STYLES["unexpected"])
+
+
+def _show_box(panel: Axes, box: Box, colour: str, tag: str = "") -> None:
+    """Held within the picture, where a box that overhangs would not be seen."""
+    (left, right), (bottom, top) = panel.get_xlim(), panel.get_ylim()
+    x = np.clip([box[0] - 0.5, box[0] + box[2] - 0.5], left, right)
+    y = np.clip([box[1] - 0.5, box[1] + box[3] - 0.5], top, bottom)
+    line = {"linewidth": 2.0} if tag else {"linewidth": 1.0, "linestyle": "--"}
+    panel.add_patch(
+        patches.Rectangle((x[0], y[0]), np.ptp(x), np.ptp(y), fill=False, color=colour, clip_on=False, **line)
+    )
+    if tag:
+        ground = {"facecolor": colour, "linewidth": 0, "pad": 1.5}
+        panel.text(x[0], y[0], tag, color="white", fontsize=7, va="top", bbox=ground, clip_on=True)
 
 
 def panel_size(shape: tuple[int, int]) -> tuple[float, float]:

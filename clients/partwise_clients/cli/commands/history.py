@@ -7,6 +7,7 @@ from typing import Any
 
 from ..options import add_client_options, open_client
 from ..plot_file import check_plot, save_figure
+from ..snapshot_output import print_advice
 from ..terminal import console, print_json, table
 
 _TABLE_ROWS = 30
@@ -28,7 +29,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     check_plot(args.plot)
     with open_client(args) as client:
-        rows = client.history()
+        rows, snapshot = client.history(), client.snapshot()
     if args.json:
         print_json(rows)
     elif args.csv:
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
         writer.writerows(rows)
     else:
         _print_table(rows)
+        print_advice(snapshot)
     if args.plot:
         from partwise_learner.figures.history import draw_history
 
@@ -46,11 +48,22 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_table(rows: list[dict[str, Any]]) -> None:
-    columns = [name for name in rows[-1] if not name[-1].isdigit()]  # leave out those of single scales
+    # Single scales are left out, and categories are listed instead of counted.
+    columns = [name for name in rows[-1] if not name[-1].isdigit() and name != "categories"]
     last = len(rows) - 1
     chosen = sorted({round(step * last / (_TABLE_ROWS - 1)) for step in range(_TABLE_ROWS)})
     cells = [[_cell(rows[index].get(name, "")) for name in columns] for index in chosen]
-    console().print(table([name.replace("_", " ") for name in columns], cells))
+    shares = [_shares(rows[index]) for index in chosen]
+    if len({id_ for each in shares for id_ in each}) > 1:
+        columns.append("categories")
+        for row, each in zip(cells, shares, strict=True):
+            row.append(", ".join(f"{id_}: {share:.0%}" for id_, share in each.items()))
+    console().print(table([name.replace("_", " ") for name in columns], cells, left=["categories"]))
+
+
+def _shares(row: dict[str, Any]) -> dict[str, float]:
+    """By category id, the leading one first."""
+    return {name.removeprefix("share_"): row[name] for name in row if name.startswith("share_")}
 
 
 def _cell(value: Any) -> Any:

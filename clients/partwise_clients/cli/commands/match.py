@@ -2,28 +2,33 @@
 
 import argparse
 import contextlib
-import heapq
 import signal
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from partwise_learner.errors import BadSettings
+
 from ...wording import plural
-from ..kernels import loading_kernels
-from ..match_output import CsvWriter, describe, draw
+from ..finding import Nothing, objects_in
+from ..match_output import CsvWriter, describe
+from ..match_plot import PLOTTED, Oddest
 from ..options import add_client_options, open_client_for
 from ..plot_file import check_plot, save_figure
 from ..progress import left_out, warn
 from ..source_options import add_source_options, open_source
 from ..terminal import print_json, printable
+from ..whole_model import load_model
 
 if TYPE_CHECKING:
     from partwise_learner.images import LazyImage
-    from partwise_learner.online import OnlineModel
 
+    from ...client import Client
     from ...sources import Source
 
-_PLOTTED = 12
+Answer = tuple["LazyImage", list[Any]]  # an input, and its results
+
+_COUNTED = ("odd", "with no verdict", "unknown", "with no object", "failed")
 
 
 def add_parser(subparsers: Any) -> None:
@@ -34,11 +39,14 @@ def add_parser(subparsers: Any) -> None:
         "The exit status is 1 if any input could not be used.",
     )
     formats = parser.add_mutually_exclusive_group()
-    formats.add_argument("--json", action="store_true", help="print a line of JSON for each input")
+    formats.add_argument("--json", action="store_true", help="print a line of JSON for each result")
     formats.add_argument(
-        "--csv", action="store_true", help="print a row for each input, with columns by part id"
+        "--csv", action="store_true", help="print a row for each result, with columns by part id"
     )
-    parser.add_argument("--plot", metavar="FILE", help=f"also draw the matches: the {_PLOTTED} lowest scores")
+    parser.add_argument("--find", action="store_true", help="search scenes: a result for each object")
+    parser.add_argument(
+        "--plot", metavar="FILE", help=f"also draw the matches of the {PLOTTED} oddest pictures"
+    )
     parser.add_argument("--file", metavar="MODEL", help="use this saved model; no daemon is needed")
     add_source_options(parser, learning=False)
     add_client_options(parser)
@@ -47,6 +55,34 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     check_plot(args.plot, args.file, *args.sources)
     source = open_source(args)
+    with contextlib.ExitStack() as stack:
+        model: Any = load_model(args) if args.file else stack.enter_context(open_client_for(args, source))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        snapshot = model.snapshot()
+        answers: Iterable[Answer]
+        if args.find:
+            _check_can_find(snapshot)
+            answers = ((image, objects_in(image, model, source.cropping.searches)) for image in source)
+        elif args.file:
+            answers = ((image, model.match_many([image])) for image in source)
+        else:
+            answers = _streamed(model, source)
+        if not snapshot.images:
+            warn("The model is empty, so nothing can match it yet.")
+        write = CsvWriter(snapshot).write if args.csv else print_json if args.json else _print_line
+        return _report(answers, write, source, args)
+
+
+def _check_can_find(snapshot: Any) -> None:
+    if not hasattr(snapshot, "categories"):
+        raise BadSettings("--find is for part models, and this is a views model")
+    if not snapshot.categories:
+        raise BadSettings("there is nothing to find: the model has learned no kind of object")
+
+
+def _streamed(client: "Client", source: "Source") -> Iterator[Answer]:
+    from ...feeding import results_in_order
+
     waiting: deque[LazyImage] = deque()
 
     def images() -> Iterator["LazyImage"]:
@@ -54,70 +90,51 @@ def run(args: argparse.Namespace) -> int:
             waiting.append(image)
             yield image
 
-    with contextlib.ExitStack() as stack:
-        model: Any
-        if args.file:
-            from partwise_learner.online import OnlineModel
-
-            with loading_kernels():
-                model = OnlineModel.load(args.file)
-                model.warm_up()
-            results = _match_here(model, images())
-        else:
-            from ...feeding import results_in_order
-
-            model = stack.enter_context(open_client_for(args, source))
-            results = results_in_order(model, images(), source.live, learn=False)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        snapshot = model.snapshot()
-        if not snapshot.images:
-            warn("The model is empty, so nothing can match it yet.")
-        write = CsvWriter(snapshot).write if args.csv else print_json if args.json else _print_line
-        return _report(((result, waiting.popleft()) for result in results), write, source, args.plot)
-
-
-def _match_here(model: "OnlineModel", images: Iterable["LazyImage"]) -> Iterator[Any]:
-    from partwise_learner.errors import BadInput
-    from partwise_learner.images import to_frame
-    from partwise_learner.online import Failure
-
-    for image in images:
-        try:
-            yield model.match(model.prepare(to_frame(image, model.shape)))
-        except BadInput as error:
-            yield Failure(image.source, str(error))
+    for result in results_in_order(client, images(), source.live, learn=False):
+        yield waiting.popleft(), [result]
 
 
 def _print_line(result: Any) -> None:
     if not hasattr(result, "error"):
-        print(printable(describe(result)), flush=True)
+        print(printable(f"{result.source}: {describe(result)}"), flush=True)
 
 
 def _report(
-    results: Iterable[tuple[Any, "LazyImage"]], write: Any, source: "Source", plot: str | None
+    answers: Iterable[Answer], write: Callable[[Any], None], source: "Source", args: argparse.Namespace
 ) -> int:
     counts: Counter[str] = Counter()
-    lowest: list[tuple[float, int, Any, LazyImage]] = []
+    oddest = Oddest()
     try:
-        for number, (result, image) in enumerate(results):
-            write(result)
-            if hasattr(result, "error"):
-                warn(result.error)
-                counts["failed"] += 1
+        for image, results in answers:
+            for result in results:
+                write(result)
+                counts[_outcome(result)] += 1
+            if hasattr(results[0], "error"):
+                warn(results[0].error)
                 continue
-            counts["matched"] += 1
-            counts["odd"] += getattr(result, "typical", None) is False
-            counts["unknown"] += getattr(result, "label", "") is None
-            if plot:
-                keep = heapq.heappush if len(lowest) < _PLOTTED else heapq.heappushpop
-                keep(lowest, (-result.score, number, result, image))
+            matches = [result for result in results if not isinstance(result, Nothing)]
+            counts.update(images=1, matches=len(matches))
+            if args.plot:
+                oddest.add(image, matches)
     finally:  # Ctrl-C is the usual end of a live source
-        phrases = [f"{counts[name]:,} {name}" for name in ("odd", "unknown", "failed") if counts[name]]
-        if counts["matched"] != 1 or counts["failed"] or left_out(source):
-            warn(
-                "; ".join([f"Matched {plural(counts['matched'], 'image')}", *phrases, *left_out(source)])
-                + "."
-            )
-        if plot and lowest:
-            save_figure(draw([entry[2:] for entry in sorted(lowest, key=lambda entry: entry[1])]), plot)
+        if (counts["images"], counts["matches"]) != (1, 1) or counts["failed"] or left_out(source):
+            warn("; ".join(_summary(counts, args.find) + left_out(source)) + ".")
+        if oddest:
+            save_figure(oddest.draw(), args.plot)
     return 1 if counts["failed"] else 0
+
+
+def _outcome(result: Any) -> str:
+    if hasattr(result, "error"):
+        return "failed"
+    if isinstance(result, Nothing):
+        return "with no object"
+    if hasattr(result, "label"):
+        return "unknown" if result.label is None else "named"
+    return {True: "typical", False: "odd", None: "with no verdict"}[result.typical]
+
+
+def _summary(counts: Counter[str], found: bool) -> list[str]:
+    images = plural(counts["images"], "image")
+    first = f"Found {plural(counts['matches'], 'object')} in {images}" if found else f"Matched {images}"
+    return [first, *(f"{counts[name]:,} {name}" for name in _COUNTED if counts[name])]

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadSettings
 
-from ..kernels import loading_kernels
 from ..options import add_client_options, count, open_client
 from ..plot_file import check_plot, save_figure
 from ..snapshot_output import draw, print_snapshot
 from ..terminal import print_json
+from ..whole_model import load_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +22,9 @@ _FIGURES = ("parts", "segmentation", "frequencies", "shapes", "histogram")
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
-        "model", help="show what a model has learned", description="Show a model's parts, most salient first."
+        "model",
+        help="show what a model has learned",
+        description="Show a model's categories, and the parts of each, most salient first.",
     )
     parser.add_argument("--json", action="store_true", help="print the whole snapshot as JSON")
     parser.add_argument("--at", type=count, metavar="N", help="the latest kept snapshot at or before image N")
@@ -40,7 +42,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    model = _whole_model(args) if args.file or _needs_model(args) else None
+    model = load_model(args) if args.file or _needs_model(args) else None
     if model is None:
         with open_client(args) as client:
             snapshot = client.snapshot(at=args.at)
@@ -71,19 +73,6 @@ def _check(args: argparse.Namespace) -> None:
     if args.at is not None and (args.file or _needs_model(args)):
         raise BadSettings("--at gives a daemon's past snapshot, which has only the parts and the mean image")
     check_plot(args.plot, args.file, args.image)
-
-
-def _whole_model(args: argparse.Namespace) -> "OnlineModel":
-    from partwise_learner.online import OnlineModel
-
-    with loading_kernels():
-        if args.file:
-            model = OnlineModel.load(args.file)
-        else:
-            with open_client(args) as client:
-                model = OnlineModel.from_bytes(client.export())
-        model.warm_up()
-    return model
 
 
 def _figure(args: argparse.Namespace, snapshot: Any, model: "OnlineModel | None") -> "Figure":
