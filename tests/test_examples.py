@@ -97,7 +97,27 @@ def test_inspection(daemon, monkeypatch, capsys):
     assert np.ptp(Image.open("verdicts.png").convert("L")) > 200
 
     exec(program.replace(DEFAULT_ENDPOINT, daemon.endpoint), {})
-    assert "reject: new/faulty.png" in capsys.readouterr().out
+    assert f"reject: new/faulty.png {faulty['reason']}" in capsys.readouterr().out
+
+
+def test_inspection_rejects_nothing_while_there_is_no_verdict(daemon, capsys):
+    save("new", dict(enumerate(ROBOTS[200:])))
+    with daemon.client("line") as client:
+        client.learn_many(ROBOTS[:20])
+    exec(code_under("Inspection")[1].replace(DEFAULT_ENDPOINT, daemon.endpoint), {})
+    assert [line.split(":")[0] for line in capsys.readouterr().out.splitlines()] == ["no verdict"] * 5
+
+
+def test_the_verdicts_page(capsys):
+    (program,) = python_in("docs/verdicts.md")
+    Path("bottles/test").mkdir(parents=True)
+    save("bottles/test/good", dict(enumerate(ROBOTS[200:])))
+    save("bottles/test/cracked", dict(enumerate(scenes(3, parts=KITE))))
+    learner = Learner()
+    learner.learn_many(ROBOTS[:60])
+    learner.save("bottles.partwise")
+    exec(program, {})
+    assert capsys.readouterr().out.startswith("1.0 1.0 ")
 
 
 def test_the_readme(capsys):

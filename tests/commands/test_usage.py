@@ -31,7 +31,9 @@ def test_the_version(capsys):
     assert printed_before_exit(capsys, "--version") == f"partwise {version('partwise')}\n"
 
 
-@pytest.mark.parametrize("command", ["demo", "model", "history", "match a", "fit a -o b", "merge a b -o c"])
+@pytest.mark.parametrize(
+    "command", ["demo", "model", "history", "match a", "evaluate a", "fit a -o b", "merge a b -o c"]
+)
 @pytest.mark.parametrize(("plot", "reason"), [("x.docx", "end its name"), ("nowhere/x.png", "its folder")])
 def test_a_figure_that_cannot_be_written_is_refused_first(capsys, command, plot, reason):
     assert main([*command.split(), "--plot", plot]) == 1
