@@ -4,11 +4,14 @@ import csv
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
+from rich.console import Console
 
+from partwise_clients.cli.live_view import _View
 from partwise_clients.cli.main import main
 from partwise_clients.cli.match_plot import PLOTTED, Oddest
 from partwise_learner import Learner, ViewRecognizer
@@ -225,6 +228,18 @@ def test_model_history_and_compare_show_categories(run, client, daemon, monkeypa
     assert re.search(rf"\n +2 +- +{second}, ", run("compare", 120).out)
     for category, band in zip(snapshot.categories, draw_snapshot(snapshot).subfigs, strict=True):
         assert np.array_equal(band.axes[0].images[0].get_array(), category.mean_image)
+
+
+@pytest.mark.parametrize("height", [24, 50])
+def test_watch_fits_categories_and_reasons_on_the_screen(models, capsys, height):
+    view, terminal = _View("line", []), Console(width=80, height=height)
+    view.add_snapshot(models["both"].snapshot())
+    for match in models["both"].match_many(smooth_noise(4)):
+        view.add_verdict(SimpleNamespace(time=0, sender="belt", match=match))
+    terminal.print(view.render(True, terminal))
+    screen = capsys.readouterr().out
+    assert len(screen.splitlines()) < height and screen.count("odd: it is unlike") == 4
+    assert "2 categories" in screen and ("turnover" in screen) == (height == 50)
 
 
 def test_advice_is_shown_when_a_stream_teaches_nothing(run, client, daemon, monkeypatch):

@@ -73,19 +73,24 @@ class _View:
         if advice := getattr(snapshot, "advice", None):
             blocks.append(Text(advice, "yellow"))
         if categories := several_categories(snapshot):
-            blocks += ["", categories_table(categories), "", Text(f"category {categories[0].id}", "bold")]
+            blocks += ["", categories_table(categories)]
+        verdicts: list[RenderableType] = (
+            ["", _verdicts_table(self._verdicts, bool(categories))] if self._verdicts else []
+        )
+
+        def room() -> int:
+            return terminal.height - len(terminal.render_lines(Group(*blocks, *verdicts))) - 1
+
         if snapshot.images and getattr(snapshot, "mean_image", True):
             bars = "".join(_BARS[round(share * (len(_BARS) - 1))] for share in self._trend)
+            blocks += ["", Text(f"category {categories[0].id}", "bold")] if categories else []
             blocks.append(Text.assemble("match rate ", (bars, "cyan"), f" {self._trend[-1]:.0%}"))
-            scales = getattr(snapshot, "scales", [])
-            if scales:
+            # The tables give way to the verdicts. Each takes a gap and a heading besides its rows.
+            if 0 < len(scales := getattr(snapshot, "scales", [])) <= room() - 2:
                 blocks += ["", _scales_table(scales)]
-            blocks.append("")
-            above = len(terminal.render_lines(Group(*blocks)))
-            blocks.append(contents_table(snapshot, max(terminal.height - above - _VERDICTS_SHOWN - 4, 3)))
-        if self._verdicts:
-            blocks += ["", _verdicts_table(self._verdicts, bool(categories))]
-        return Group(*blocks)
+            if (rows := room() - 2) > 0:
+                blocks += ["", contents_table(snapshot, rows)]
+        return Group(*blocks, *verdicts)
 
 
 def _scales_table(scales: list[Any]) -> RenderableType:

@@ -13,6 +13,7 @@ from .parts import VERDICT_COLOURS, Scene, add_key, panel_size, show_scene
 
 _WIDTH, _CHART_HEIGHT = 14.0, 3.2  # inches
 _BINS = 60
+_REASONS = 3  # for no verdict, in the title; more would crowd out the chart
 # Scores are in spreads of the good images, and gross faults lie hundreds away. Within this many of the
 # threshold the axis is about even; beyond, logarithmic.
 _EVEN = 5.0
@@ -73,6 +74,7 @@ def _show_margins(chart: Axes, evaluation: Evaluation) -> None:
     chart.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     chart.minorticks_off()
     chart.set(xlim=edges[[0, -1]], xlabel="score less the threshold", ylabel="images")
+    chart.set_ylim(0, max(chart.get_ylim()[1], 1))
     chart.set_title(_headline(evaluation))
     chart.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     chart.spines[["top", "right"]].set_visible(False)
@@ -82,6 +84,5 @@ def _show_margins(chart: Axes, evaluation: Evaluation) -> None:
 def _headline(evaluation: Evaluation) -> str:
     phrases = [] if evaluation.auroc is None else [f"AUROC {evaluation.auroc:.3f}"]
     phrases += [f"hits {evaluation.hits:.0%}", f"false alarms {evaluation.false_alarms:.0%}"]
-    if evaluation.no_verdict:
-        phrases.append(f"{sum(evaluation.no_verdict.values()):,} with no verdict, not shown")
-    return ", ".join(phrases)
+    unjudged = [f"{count:,} with no verdict: {reason}" for reason, count in evaluation.no_verdict.items()]
+    return "\n".join([", ".join(phrases), *unjudged[:_REASONS]])

@@ -127,6 +127,7 @@ def draw_scenes(scenes: Sequence[Scene]) -> Figure:
     for panel, scene in zip(axes, scenes, strict=False):
         show_scene(panel, scene, width)
     add_key(figure)
+    figure.draw_without_rendering()  # the layout needs a second round to leave room for the titles
     return figure
 
 
