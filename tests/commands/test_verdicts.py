@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 from rich.console import Console
 
+from partwise_clients.cli.finding import objects_in
 from partwise_clients.cli.live_view import _View
 from partwise_clients.cli.main import main
 from partwise_clients.cli.match_plot import PLOTTED, Oddest
@@ -136,6 +137,14 @@ def test_find_on_a_belt_answers_once_for_each_item_even_a_foreign_one(run, save)
     for n in (0, 2):
         left = -120 + 15 * int(Path(matches[n]["source"]).stem) - 170 * n
         assert centres([matches[n]]) == pytest.approx(np.array([(left + 46, 100)]), abs=6)
+
+
+def test_an_items_crop_answers_for_those_that_touch_it_but_not_for_a_neighbour(models):
+    pair, learner = ground((ROBOTS[125], 100, 40), (ROBOTS[126], 192, 40)), models["robots"]
+    assert len(objects_in(LazyImage(None, pair, box=(85, 25, 214, 142)), learner, True)) == 2
+    crop = LazyImage(None, pair, box=(35, 25, 220, 142))
+    assert len(learner.find(crop)) == 2
+    assert [match.pose.x for match in objects_in(crop, learner, True)] == [pytest.approx(146, abs=6)]
 
 
 def test_find_needs_a_kind_of_object(run):
