@@ -102,7 +102,7 @@ def found_rate(learner, images) -> float:
 
 
 def alarm_rate(learner, images) -> float:
-    return float(np.mean([not match.typical for match in learner.match_many(images)]))
+    return float(np.mean([match.typical is False for match in learner.match_many(images)]))
 
 
 def at_mixed_sizes(images, seed=0) -> list[np.ndarray]:

@@ -57,7 +57,7 @@ def test_places_ellipses_and_masks_are_in_the_callers_pixels(robots, rng):
 
 def test_new_robots_are_typical_and_have_no_faults(robots):
     matches = robots.match_many(scenes(100, seed=5))
-    assert sum(not match.typical for match in matches) <= 5
+    assert sum(match.typical is not True for match in matches) <= 5
     assert sum(bool(match.missing or match.displaced or match.unexpected) for match in matches) <= 5
 
 
