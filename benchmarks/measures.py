@@ -1,5 +1,6 @@
 """How the quality of a part model is measured. The quality benchmark and the tests share these."""
 
+import argparse
 import csv
 from functools import cache
 from pathlib import Path
@@ -14,9 +15,41 @@ FACE = np.array([(0.33, 0.46), (0.67, 0.46), (0.50, 0.78)])  # ORL's eyes and mo
 
 
 @cache
-def pictures(folder: Path, pattern: str = "*.png") -> list[np.ndarray]:
+def pictures(folder: Path, pattern: str = "*.[pj][np]g") -> list[np.ndarray]:
     paths = sorted(folder.glob(pattern), key=lambda path: [(len(part), part) for part in path.parts])
     return [to_picture(path) for path in paths]
+
+
+def labelled(folder: Path) -> list[list[np.ndarray]]:
+    """A set's training images, its good test images and its odd ones."""
+    return [pictures(folder / name) for name in ("train", "test/normal", "test/odd")]
+
+
+def resized(image: np.ndarray, zoom: float) -> np.ndarray:
+    return np.asarray(Image.fromarray(image).resize([round(side * zoom) for side in image.shape[1::-1]]))
+
+
+def spread(values, digits: int) -> str:
+    return f"{np.mean(values):.{digits}f} ({min(values):.{digits}f}–{max(values):.{digits}f})"
+
+
+def print_table(description: str, sections) -> None:
+    """A benchmark's command. Each section yields (name, figure) rows, given the data and a seed."""
+    names = [section.__name__.removesuffix("_rows") for section in sections]
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder of data sets; see docs/quality.md")
+    parser.add_argument("--only", nargs="+", choices=names, default=names, help="the sections to run")
+    parser.add_argument("--seeds", type=int, default=5, help="how many seeds and orders")
+    args = parser.parse_args()
+    print("| Measure | Mean (range) |\n|---|---|")
+    for section in (sections[names.index(name)] for name in args.only):
+        for row in zip(*(list(section(args.data, seed)) for seed in range(args.seeds)), strict=True):
+            print(f"| {row[0][0]} | {spread([figure for _, figure in row], 2)} |", flush=True)
+
+
+def auroc_of(good, odd) -> float:
+    good, odd = (np.array([m.score for m in each]) for each in (good, odd))
+    return float(np.mean(good[:, None] > odd))
 
 
 def orl(data: Path) -> list[np.ndarray]:
@@ -112,11 +145,7 @@ def at_mixed_sizes(images, seed=0) -> list[np.ndarray]:
         height, width = image.shape
         margins = rng.uniform(-0.05, 0.05, 4) * (width, height, width, height)
         left, top, right, bottom = np.rint(margins + 20 + (0, 0, width, height)).astype(int)
-        picture = Image.fromarray(np.pad(image, 20, "edge")[top:bottom, left:right])
-        zoom = rng.uniform(0.5, 3)
-        results.append(
-            np.asarray(picture.resize((round(picture.width * zoom), round(picture.height * zoom))))
-        )
+        results.append(resized(np.pad(image, 20, "edge")[top:bottom, left:right], rng.uniform(0.5, 3)))
     return results
 
 

@@ -11,7 +11,9 @@ THUMBNAIL = 48  # pixels a side at most; fewer average more noise away, and smal
 _LEAST_SIDE = 8  # pixels
 _LEAST_SHADES = 12  # of 255; with fewer, edges are steps of rounding and of noise
 _STRUCTURE = 0.3  # the correlation of neighbouring pixels under which there is only noise
-_SAME, _SAME_BUT_FOR_NOISE = 1e-4, 0.3  # squared differences between thumbnails, as shares of their variance
+# Squared differences between thumbnails of length 1. Higher takes two precise, well-placed items for one.
+_SAME, _SAME_BUT_FOR_NOISE = 3e-4, 0.3
+_CHANGE = 0.17  # the correlation of neighbouring differences from which they are more than noise
 
 BLANK, DARK, WASHED_OUT, NOISE, THIN = (
     "the picture is blank",
@@ -69,7 +71,7 @@ def same_picture(thumbnail: np.ndarray, earlier: np.ndarray) -> int:
             for y in range(THUMBNAIL):
                 for x in range(THUMBNAIL):
                     difference[y, x] -= earlier[index, y, x]
-            if _structure(difference) < _STRUCTURE:
+            if _structure(difference) < _CHANGE:
                 return index
     return -1
 

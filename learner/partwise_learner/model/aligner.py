@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..appearance.aligned import Appearance
+from ..appearance.aligned import COLOUR, Appearance
 from ..images import Shape
 from ..pose import detector
 from ..pose.carrying import Carry
@@ -94,11 +94,13 @@ class Aligner:
             return Alignment(view, *self.search.align(view.edges))
         return Alignment(view, identity(), self.template.information)
 
-    def appearance(self, alignment: Alignment, fill: np.ndarray) -> Appearance:
-        """The aligned image, with `fill` in the cells that lie outside it."""
+    def appearance(self, alignment: Alignment, fill: np.ndarray | None = None) -> Appearance:
+        """The aligned image, with `fill`, or else zeros, in the cells that lie outside it."""
         view, warp, _ = alignment
         places = warped(warp, self.grid.inner_basis)
         edges, inside = sample(*view.edges, places, warp[1])
+        inside *= view.shows(places)
+        fill = np.zeros((COLOUR, len(inside)), np.float32) if fill is None else fill
         return Appearance.of(edges, sample(*view.tones, places, warp[1])[0], inside, fill)
 
     def learn_template(self, alignment: Alignment, rate: float) -> None:

@@ -148,16 +148,13 @@ class Categories:
         return category
 
     def offer(self, picture: Prepared) -> None:
-        """Take a picture that has been counted already: teach it to its category, or let it wait."""
-        reading = self.read(picture)
-        if reading and reading.member and not reading.fault:
-            self._add(picture, reading)
-        else:
-            self._join_pool(picture)
+        """Take a picture that another model has counted."""
+        self._take(picture, self.read(picture))
 
     def _search_pool(self) -> None:
         """Found every category that the pool holds."""
         tally = self.tally
+        self.all = [category for category in self.all if not category.is_stillborn]
         tally.waited, tally.wait = 0, min(math.ceil(_WAIT_GROWTH * tally.wait), _LONGEST_WAIT)
         if len(self.pool) == founding.FEWEST:
             tally.wait = _FIRST_WAIT
@@ -179,6 +176,7 @@ class Categories:
             return reading.fault
         tally.repeats = tally.repeats + 1 if repeat else 0
         if not repeat:
+            tally.different += 1
             self.latest = np.concatenate([picture.thumbnail[None], self.latest[:-1]])
         if self._takes_all(picture):
             reading = reading or self.reading(picture, recognise([self.start(picture)], picture, True))
@@ -187,21 +185,32 @@ class Categories:
             return REPEAT
         elif reading and reading.member and reading.fault:
             return reading.fault
-        tally.different += not repeat
         if reading and reading.category.counts.images >= LEAST_IMAGES:
             tally.drift.watch(is_unfamiliar(reading), adapt=True)
-        if reading and reading.member:
-            self._add(picture, reading, calibrate=not repeat)
-            return None
-        self._join_pool(picture)
+        self._take(picture, reading, calibrate=not repeat)
         return STRANGER if picture in self.pool else None
+
+    def _take(self, picture: Prepared, reading: Reading | None, *, calibrate: bool = True) -> None:
+        """Let a member calibrate. Teach it if there is no doubt of it; let any other picture wait."""
+        teaches = reading and reading.member and (self._takes_all(picture) or self._is_sure(reading))
+        if reading and reading.member and calibrate:
+            reading.category.calibrate(reading.sight, reading.findings)
+        if reading and teaches:
+            self._add(picture, reading)
+        else:
+            self._join_pool(picture)
+        if self.tally.waited >= self.tally.wait:
+            self._search_pool()
+
+    def _is_sure(self, reading: Reading) -> bool:
+        return reading.member and not reading.fault and not reading.category.is_doubtful(reading.sight)
 
     def _is_fresh(self, reading: Reading) -> bool:
         return reading.category.modes.is_fresh(reading.sight.appearance, reading.sight.comparison.distances)
 
-    def _add(self, picture: Prepared, reading: Reading, *, calibrate: bool = True) -> None:
+    def _add(self, picture: Prepared, reading: Reading) -> None:
         category, counts = reading.category, reading.category.counts
-        category.learn(picture, reading.sight, reading.findings, calibrate=calibrate)
+        category.learn(picture, reading.sight, reading.findings)
         for each in self.all:
             each.counts.presence *= fading(self.settings.half_life)
         counts.presence += 1
@@ -224,6 +233,7 @@ class Categories:
         tally.different, tally.repeats = tally.different + 1, 0
         tally.drift.watch(False, adapt=True)
         scene += np.float32(_SCENE_RATE) * (picture.thumbnail - scene)
+        reading.category.calibrate(reading.sight, reading.findings)
         self._add(picture, reading)
 
     def _notice_scene(self, picture: Prepared) -> None:
@@ -239,8 +249,6 @@ class Categories:
         self.pool = [*self.pool[1 - POOL :], picture]
         self.tally.arrivals = [*self.tally.arrivals[1 - POOL :], self.tally.images]
         self.tally.waited += 1
-        if self.tally.waited >= self.tally.wait:
-            self._search_pool()
 
     def _leave_pool(self, pictures: list[Prepared]) -> None:
         rows = [row for row, picture in enumerate(self.pool) if picture not in pictures]
@@ -268,19 +276,17 @@ class Categories:
             if any(each.counts.images >= ENOUGH and each.scene is None for each in self.all):
                 self.tally.drift.report()
             self.admit(category)
-        self._offer_pool()
+        self._offer_pool(None if alike else category)
 
-    def _offer_pool(self) -> None:
-        """A category that has grown may know its own among the strangers."""
+    def _offer_pool(self, newcomer: Category | None) -> None:
+        """A category that has grown may know its own among the strangers. They calibrate only a new one."""
         for picture in list(self.pool):
-            if (
-                picture in self.pool
-                and (reading := self.read(picture))
-                and reading.member
-                and not reading.fault
-            ):
-                self._leave_pool([picture])
-                self._add(picture, reading)
+            if picture in self.pool and (reading := self.read(picture)):
+                if reading.member and not reading.fault and newcomer and reading.category.id == newcomer.id:
+                    reading.category.calibrate(reading.sight, reading.findings)
+                if self._is_sure(reading):
+                    self._leave_pool([picture])
+                    self._add(picture, reading)
             picture.forget_views()
 
     def _built(self, arrangement: founding.Arrangement) -> Category:
@@ -295,8 +301,10 @@ class Categories:
             rebuilt = self._built(arrangement)
             rebuilt.id, rebuilt.counts.presence = category.id, category.counts.presence
             self.all[self.all.index(category)] = category = rebuilt
+            for stray in (picture for picture in pictures if picture not in arrangement.pictures):
+                self._join_pool(stray)
         self._join_alike(category)
-        self._offer_pool()
+        self._offer_pool(None)
 
     def _join_alike(self, category: Category) -> None:
         """Categories that have grown alike become one, under the id of the one that has learned more."""

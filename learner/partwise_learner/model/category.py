@@ -23,13 +23,17 @@ from .pixel_maps import PixelMaps, places_in_image
 from .prepared import Prepared
 
 # Past a category's youth, some of its means need only a sample: one image in how many, and from what age.
-_CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (3, 50), (3, 300), (7, 100), (7, 50)
+_CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (3, 50), (3, 300), (4, 100), (7, 50)
 _PIXEL_MEMORY = 10_000  # images; the pixel maps count in 16 bits
-_RESCORED_AT = (8, 12, 16, 24, 32, 48, 64, 96, MOST_KEPT)  # images; each time costs about 0.2 ms for each
+_RESCORED_AT = (8, 12, 16, 24, 32, 48, 64, 96, MOST_KEPT)  # kept images; it costs about 0.2 ms for each
 
 # The edge correlation that a member needs, at three usual ones. The fine search makes nearly 0.3 of any
 # picture at best, and a faulty item keeps half of its class's. Higher loses members; lower lets in clutter.
 _USUAL_CORRELATIONS, _VIGILANCES = (0.3, 0.48, 0.85), (0.19, 0.275, 0.36)
+# A member under this correlation, or this share of the usual one, teaches nothing. Once a few pictures of
+# another kind have been learned, all of that kind pass.
+_DOUBTFUL, _DOUBTFUL_SHARE = 0.34, 0.8
+_STILLBORN = 0.32  # the usual correlation under which a young category is dropped
 _CLEARLY = 0.72  # of the usual correlation, from which no other pose or category is tried
 # Unfamiliar members in a run are a change or a batch of faults, and must not set what is typical. Their count
 # fades by this much an image, and this much of it is a run.
@@ -84,8 +88,22 @@ class Category:
     @property
     def vigilance(self) -> float:
         """The edge correlation that a member needs. Until it is known what is usual, any will do."""
-        usual = self.in_gray.usual_correlation
+        usual = self._usual
         return float(np.interp(usual, _USUAL_CORRELATIONS, _VIGILANCES)) if usual else -1.0
+
+    @property
+    def _usual(self) -> float:
+        """A young category is held to the standard of a clear one: its own is low, and easily lowered."""
+        return max(self.in_gray.usual_correlation, _USUAL_CORRELATIONS[1] * bool(self.pictures))
+
+    @property
+    def is_stillborn(self) -> bool:
+        """Whether the founders were alike by chance: most of the pictures let in since are doubtful."""
+        return bool(self.pictures) and self.in_gray.usual_correlation < _STILLBORN
+
+    def is_doubtful(self, sight: Sight) -> bool:
+        usual = self._usual
+        return bool(usual) and sight.correlation < min(_DOUBTFUL, _DOUBTFUL_SHARE * usual)
 
     def is_clear(self, sight: Sight) -> bool:
         return sight.correlation >= max(_CLEARLY * self.in_gray.usual_correlation, self.vigilance)
@@ -110,16 +128,31 @@ class Category:
         )
         return self.finder.match(view.regions.graph, measured)
 
-    def learn(self, picture: Prepared, sight: Sight, findings: Findings, *, calibrate: bool = True) -> None:
+    def calibrate(self, sight: Sight, findings: Findings) -> None:
+        """Count a member, before it is learned, toward what is typical. Gray images have their own count."""
+        counts, comparison, share_found = self.counts, sight.comparison, findings.share_found
+        unfamiliar = self.convergence.is_unfamiliar(comparison.coherence)
+        counts.unfamiliar = _RUN_FADING * counts.unfamiliar + unfamiliar
+        if unfamiliar and counts.unfamiliar > _RUN:
+            return
+        if self.kept.images == self.in_gray.seen[0] < MOST_KEPT:
+            colour = self.settings.colour and sight.alignment.view.pixels.ndim == 3
+            self.kept = self.kept.plus(sight.appearance, colour, share_found if len(self.finder.parts.ids) else -1)
+        if sight.colour:
+            self.in_colour.add(cues_of(comparison, share_found))
+            comparison = self.modes.compare(sight.appearance, GRAY, self.grid)
+        self.in_gray.add(cues_of(comparison, share_found))
+        if self.kept.images in _RESCORED_AT:
+            self.rescore()
+
+    def learn(self, picture: Prepared, sight: Sight, findings: Findings) -> None:
         """Learn an image as it was read."""
         counts, aligner = self.counts, self.aligner
-        rate = self._learn_object(picture, sight, findings, calibrate).rate
+        rate = self._learn_object(picture, sight, findings).rate
         if stride := counts.stands_for(*_TEMPLATE):
             aligner.learn_template(sight.alignment, min(rate * stride, 1))
         if stride := counts.stands_for(*_POSES):
             aligner.learn_pose(picture, sight.alignment, min(rate * stride, 1))
-        if counts.images in _RESCORED_AT:
-            self.rescore()
         if counts.appearance_due:
             aligner.refresh(counts.evidence)
             self._refresh_calibrations()
@@ -130,7 +163,9 @@ class Category:
         """Learn the pictures from which the aligner was made."""
         for picture, placement in zip(pictures, placements, strict=True):
             sight = self.see(picture, placement)
-            self._learn_object(picture, sight, self.find_parts(sight.alignment), calibrate=True)
+            findings = self.find_parts(sight.alignment)
+            self.calibrate(sight, findings)
+            self._learn_object(picture, sight, findings)
         self.rescore()
 
     def adopt(self, sight: Sight, findings: Findings) -> bool:
@@ -147,13 +182,13 @@ class Category:
         self.pixel_maps.learn((view.gray, view.regions.tree), places, members, rate)
 
     def rescore(self) -> None:
-        """Calibrate anew from the kept images, if those are all that have calibrated."""
-        if self.kept.images and self.kept.images == self.in_gray.seen[0]:
+        """Calibrate anew from the kept images, if there are any."""
+        if self.kept.images:
             for calibration, cues in zip(
                 (self.in_gray, self.in_colour), self.kept.rescored(self.grid), strict=True
             ):
                 calibration.replace(cues)
-        if self.counts.images >= MOST_KEPT:
+        if self.kept.images >= MOST_KEPT:
             self.kept = Kept.empty(self.grid)
         self._refresh_calibrations()
 
@@ -165,16 +200,12 @@ class Category:
         self.rescore()
 
     def _learn_object(
-        self, picture: Prepared, sight: Sight, findings: Findings, calibrate: bool
+        self, picture: Prepared, sight: Sight, findings: Findings
     ) -> Weighting:
         """All but the pose."""
         counts, view = self.counts, sight.alignment.view
         colour = self.settings.colour and view.pixels.ndim == 3
         weighting = counts.add(colour, self.settings.half_life)
-        unfamiliar = self.convergence.is_unfamiliar(sight.comparison.coherence)
-        counts.unfamiliar = _RUN_FADING * counts.unfamiliar + unfamiliar
-        if calibrate and not (unfamiliar and counts.unfamiliar > _RUN):
-            self._calibrate(sight, findings.share_found, colour)
         self.convergence.add_coherence(sight.comparison.coherence)
         self.lighting.learn(picture.frame.exposure, view.gray, weighting.rate)
         self.modes.learn(sight.appearance, sight.comparison.distances, COLOUR if colour else GRAY, weighting)
@@ -184,18 +215,6 @@ class Category:
         if counts.parts_due:
             self._refresh_parts()
         return weighting
-
-    def _calibrate(self, sight: Sight, share_found: float, colour: bool) -> None:
-        """A colour model keeps a second calibration, for gray images."""
-        if self.kept.images == self.in_gray.seen[0] and self.counts.images <= MOST_KEPT:
-            self.kept = self.kept.plus(
-                sight.appearance, colour, share_found if len(self.finder.parts.ids) else -1
-            )
-        comparison = sight.comparison
-        if sight.colour:
-            self.in_colour.add(cues_of(comparison, share_found))
-            comparison = self.modes.compare(sight.appearance, GRAY, self.grid)
-        self.in_gray.add(cues_of(comparison, share_found))
 
     def _learn_parts(self, sight: Sight, findings: Findings, weighting: Weighting) -> None:
         finder, counts = self.finder, self.counts

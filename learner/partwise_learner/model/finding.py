@@ -22,11 +22,9 @@ MOST_OBJECTS = 64  # bounds the time, and the reply
 _SIZES = SIZE_STEP ** np.arange(-6, 10)  # from half to three times the learned size
 _SMALLEST_CELL = 1.5  # pixels of the picture; under this an object has too few to be known by
 _LARGEST = 1.3  # of the picture's longer side, for the frame's
-_SMALL_SIZE_COST = (
-    0.2  # of the usual response an octave: there are many more places for a small object to seem
-)
+_SMALL_SIZE_COST = 0.25  # of the usual response an octave: a scene has many more small places
 _PROPOSED, _FOUND = 0.45, 0.56  # of the usual response: to be aligned, and to weigh as the vigilance does
-_RESPONSE_WEIGHT = 0.6  # against the fine correlation, in the evidence for an object
+_RESPONSE_WEIGHT = 0.85  # against the fine correlation, in the evidence for an object
 _OVERLAP = 0.4  # of the smaller box, from which two are one object
 
 
@@ -39,7 +37,7 @@ class _Proposal(NamedTuple):
 
 def find(model: Categories, scene: Prepared, masks: bool) -> list[Match]:
     """A match for each object, the most confident first."""
-    categories = [category for category in model.all if category.scene is None and category.vigilance > 0]
+    categories = [category for category in model.all if category.scene is None and len(category.finder.parts.ids)]
     if categories and not any(category.aligner.detector.usual[0] > 0 for category in categories):
         raise BadInput("the model cannot find objects yet: let it learn some more images")
     if scene.useless:

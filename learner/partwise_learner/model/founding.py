@@ -7,20 +7,23 @@ each member is like the mean of the others.
 
 import cmath
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from ..appearance.aligned import COLOUR
-from ..images import Shape, frame_shape
+from ..images import Shape, frame_shape, whole_frame
 from ..judging.calibration import EDGE_CORRELATION
 from ..judging.rescoring import Kept
 from ..pose import detector
 from ..pose.coarse import coarse_grid
 from ..pose.detector import Placement
+from ..pose.edges import EDGE_CHANNELS, SURROUND, smooth
 from ..pose.extent import bounds
+from ..pose.grid import grid_for
 from ..pose.usual import TURNS
-from ..pose.whitening import discriminant
+from ..pose.whitening import backgrounds, discriminant
 from ..settings import Settings
 from ..weighting import young_rate
 from .aligner import Aligner
@@ -31,26 +34,36 @@ _QUORUM = 1 / 5  # of the pool likewise, since among many pictures a few are alw
 _MOST = 16  # founders; the other pictures are offered to the category afterwards
 _SEEDS = 6  # of the newest pictures, the one most like the rest is tried
 _ALIKE = 0.36  # the edge correlation of founders; lower founds a varied class sooner, and clutter too
-_TURNING_GAIN = 0.06  # of correlation, which turning must add, since any search adds some
+_CORE, _KIN = 0.3, 0.42  # the share of a group that is its core, and of their likeness that makes another kin
+_MOSTLY = 0.85  # of a young category's pictures are kin, or it is made anew from those that are
+_BY_CHANCE, _CLUTTER_SIDE = 0.26, 160  # the correlation that generated pictures of this side must stay under
+_GAIN = 0.06  # of correlation, which turning must add, since any search adds some
 _AS_GOOD = 0.6  # of the founders' median response, from which further pictures join them
 _REACH = 0.3  # of the frame, by which an object may be off the first one's place
 
 _ROAMING = 0.09  # the deviation of an object's place, in sides of the picture, beyond the fine search's reach
 _MARGIN = 0.12  # round a cropped object, as a share of its side: its outline's surroundings
-# The share of the frame under which an object that moves or turns, and one that does not, is cropped.
-_WORTH_CROPPING, _WORTH_CROPPING_IN_PLACE = 0.6, 0.25
+# The share of a picture under which an upright object, and one that turns, gets a frame of its own. Higher
+# spends more of the resolution on the object, and crops pictures that the user has cropped already.
+_WORTH_CROPPING, _WORTH_CROPPING_TURNED = 0.5, 0.7
 _CONTEXT = 1.5  # times a crop's sides, within which the object's extent is measured again
 
 
 class Arrangement(NamedTuple):
-    """Pictures, where the frame lies on each (None: on the whole), the aligner that they make, and how alike
-    they then are.
+    """Pictures, where the frame lies on each (None: on the whole), and the aligner that they make.
+
+    `likeness` is how well each is then foretold by the rest, and `is_kin` which are of one kind.
     """
 
     pictures: list[Prepared]
     placements: list[Placement | None]
     aligner: Aligner
     likeness: float
+    is_kin: np.ndarray
+
+    @property
+    def kin(self) -> list[Prepared]:
+        return list(compress(self.pictures, self.is_kin))
 
 
 def discover(pool: list[Prepared], settings: Settings) -> Arrangement | None:
@@ -58,22 +71,50 @@ def discover(pool: list[Prepared], settings: Settings) -> Arrangement | None:
     quorum = max(FEWEST, math.ceil(_QUORUM * len(pool)))
     if len(pool) < quorum:
         return None
-    seed = max(pool[-_SEEDS:], key=lambda picture: _centrality(picture, pool, quorum))
-    arrangement = _arranged(seed, pool, quorum, settings)
-    return arrangement if arrangement.likeness >= _ALIKE else None
+    group = _arranged(_seed(pool[-_SEEDS:], pool, quorum), pool, quorum, settings)
+    if quorum <= len(kin := group.kin) < len(group.pictures):
+        group = _arranged(kin[0], kin, len(kin), settings)
+    is_a_kind = len(group.kin) >= quorum and group.likeness >= _ALIKE
+    return group if is_a_kind and _is_distinctive(group.aligner, settings) else None
 
 
 def rearranged(pictures: list[Prepared], aligner: Aligner, settings: Settings) -> Arrangement | None:
-    """A better frame for a young category's pictures than its founders could show, if there is one."""
-    if aligner.cropped:
+    """A better frame for a young category than its founders could show, without any strays that it let in.
+
+    None if the present one will do.
+    """
+    if aligner.searches:
         found = [aligner.align(picture, aligner.scan(picture)[1]).placement for picture in pictures]
-        context = _tried(
-            pictures, [Placement(centre, _CONTEXT * zoom) for centre, zoom in found], aligner.shape
-        )
-        return _cropped(context, settings, math.inf)
-    seed = max(pictures[:_SEEDS], key=lambda picture: _centrality(picture, pictures, len(pictures)))
-    better = _arranged(seed, pictures, len(pictures), settings)
-    return better if better.aligner.cropped or better.aligner.poses.turning > aligner.poses.turning else None
+        context = _CONTEXT if aligner.cropped else 1
+        again = _tried(pictures, [Placement(centre, context * zoom) for centre, zoom in found], aligner.shape)
+        whole = _as_they_lie(pictures, settings)
+        best = _cropped(again, settings) or (whole if aligner.cropped else again)
+        best = best if best.likeness > whole.likeness + _GAIN * best.aligner.poses.turning else whole
+    else:
+        best = _arranged(_seed(pictures[:_SEEDS], pictures, len(pictures)), pictures, len(pictures), settings)
+    if len(kin := best.kin) < _MOSTLY * len(pictures):
+        return _arranged(_seed(kin[:_SEEDS], kin, len(kin)), kin, len(kin), settings)
+    return best if best.aligner.searches or aligner.searches else None
+
+
+def _is_distinctive(aligner: Aligner, settings: Settings) -> bool:
+    """One edge or one corner is alike in many pictures too, but any picture has one."""
+    correlations = []
+    for background in backgrounds():
+        picture = Prepared(whole_frame(background[:_CLUTTER_SIDE, :_CLUTTER_SIDE]), settings)
+        seen = aligner.appearance(aligner.align(picture, aligner.scan(picture, widely=True)[1]))
+        correlations.append(seen.edge_correlation(aligner.template.edges))
+    return bool(np.mean(correlations) < _BY_CHANCE)
+
+
+def _seed(candidates: list[Prepared], pool: list[Prepared], count: int) -> Prepared:
+    return max(candidates, key=lambda picture: _centrality(picture, pool, count))
+
+
+def _as_they_lie(pictures: list[Prepared], settings: Settings) -> Arrangement:
+    sides = sorted((picture.gray.shape for picture in pictures), key=lambda sides: sides[0] / sides[1])
+    shape = settings.shape or frame_shape(sides[len(sides) // 2])
+    return _tried(pictures, [None] * len(pictures), shape, moves=settings.pose)
 
 
 def _centrality(seed: Prepared, pool: list[Prepared], count: int) -> float:
@@ -88,9 +129,8 @@ def _arranged(seed: Prepared, pool: list[Prepared], count: int, settings: Settin
     """The best way to see at least `count` of the pictures as one kind: as they lie, moved, or turned."""
     shape = frame_shape(seed.gray.shape)
     pictures, placements = _congealed(seed, pool, count, shape, TURNS[:1], _REACH * settings.pose)
-    sides = sorted((picture.gray.shape for picture in pictures), key=lambda sides: sides[0] / sides[1])
-    whole = settings.shape or frame_shape(sides[len(sides) // 2])
-    best = _tried(pictures, [None] * len(pictures), whole, moves=settings.pose)
+    best = _as_they_lie(pictures, settings)
+    whole = best.aligner.shape
     if not settings.pose:
         return best
     roams = (
@@ -98,8 +138,8 @@ def _arranged(seed: Prepared, pool: list[Prepared], count: int, settings: Settin
         > _ROAMING
     )
     moved = _tried(pictures, [*placements], shape) if roams else best
-    if cropped := _cropped(moved, settings, _WORTH_CROPPING if roams else _WORTH_CROPPING_IN_PLACE):
-        best = cropped if cropped.likeness > best.likeness + _TURNING_GAIN else best
+    if cropped := _cropped(moved, settings):
+        best = cropped if cropped.likeness > best.likeness else best
     pictures, placements = _congealed(seed, pool, count, shape, TURNS, _REACH / 2)
     if np.mean([abs(cmath.phase(zoom)) for _, zoom in placements]) > _ROAMING * math.pi:
         resized = [
@@ -107,8 +147,8 @@ def _arranged(seed: Prepared, pool: list[Prepared], count: int, settings: Settin
             for picture, (centre, zoom) in zip(pictures, placements, strict=True)
         ]
         turned = _tried(pictures, [*resized], whole)
-        if turned.likeness > best.likeness + _TURNING_GAIN:
-            best = _cropped(turned, settings, _WORTH_CROPPING) or turned
+        if turned.likeness > best.likeness + _GAIN:
+            best = _cropped(turned, settings) or turned
     return best
 
 
@@ -160,8 +200,7 @@ def _tried(
     moves: bool = True,
 ) -> Arrangement:
     """Learn an aligner in two passes, since the first pictures meet no template to speak of."""
-    aligner, kept = Aligner(shape, cropped=cropped, moves=moves), Kept.empty(Aligner(shape).grid)
-    nothing = np.zeros((COLOUR, kept.inside.shape[1]), np.float32)
+    aligner, kept = Aligner(shape, cropped=cropped, moves=moves), Kept.empty(grid_for(shape))
     for number, (picture, placement) in enumerate(2 * list(zip(pictures, placements, strict=True)), 1):
         alignment = aligner.align(picture, placement)
         aligner.learn_template(alignment, young_rate(number))
@@ -169,29 +208,42 @@ def _tried(
             aligner.refresh(min(number, len(pictures)))
         if number > len(pictures):
             aligner.learn_pose(picture, alignment, 1 / (number - len(pictures)))
-            kept = kept.plus(aligner.appearance(alignment, nothing), False, 0)
+            kept = kept.plus(aligner.appearance(alignment), False, 0)
     aligner.refresh_outline(len(pictures))
     likeness = np.median(kept.rescored(aligner.grid)[0][:, EDGE_CORRELATION])
-    return Arrangement(pictures, placements, aligner, float(likeness))
+    return Arrangement(pictures, placements, aligner, float(likeness), _kin(kept, aligner.grid.cells))
 
 
-def _cropped(arrangement: Arrangement, settings: Settings, worth: float) -> Arrangement | None:
-    """The same pictures in a frame of the object alone, if that is under `worth` of the present one."""
-    pictures, placements, aligner, _ = arrangement
+def _kin(kept: Kept, cells: Shape) -> np.ndarray:
+    """Which images are of one kind with the closest few, by the correlations of their fine edges."""
+    maps = np.ascontiguousarray(kept.values[:, :EDGE_CHANNELS].transpose(0, 2, 1), np.float32)
+    fine = np.array([(edges - smooth(edges, SURROUND)).ravel() for edges in maps.reshape(len(maps), *cells, -1)])
+    products = np.einsum("ik,jk->ij", fine, fine)
+    lengths = np.sqrt(products.diagonal() + 1)
+    pairs = products / np.outer(lengths, lengths)
+    nearest = np.argsort(-pairs, kind="stable")[:, : math.ceil(_CORE * len(pairs))]
+    core = nearest[np.take_along_axis(pairs, nearest, 1).sum(axis=1).argmax()]
+    np.fill_diagonal(pairs, np.nan)
+    with_core = np.nanmean(pairs[:, core], axis=1)
+    return with_core > _KIN * with_core[core].mean()
+
+
+def _cropped(arrangement: Arrangement, settings: Settings) -> Arrangement | None:
+    """The same pictures in a frame of the object alone, if that is much less than a picture."""
+    pictures, placements, aligner = arrangement[:3]
     turn = _long_axis(aligner.extent) if aligner.poses.turning else 1
     low, high = bounds(aligner.extent / turn, aligner.grid.cell / 2)
     sides = high - low + 2 * _MARGIN * math.sqrt((high - low).real * (high - low).imag) * (1 + 1j)
-    if sides.real * sides.imag > worth * math.prod(aligner.shape):
-        return None
     shape = settings.shape or frame_shape((round(sides.imag), round(sides.real)))
     middle, zoom = turn * (low + high) / 2, turn * max(sides.real / shape[1], sides.imag / shape[0])
     found = [aligner.align(picture, at).placement for picture, at in zip(pictures, placements, strict=True)]
-    return _tried(
-        pictures,
-        [Placement(at.centre + at.zoom * middle, at.zoom * zoom) for at in found],
-        shape,
-        cropped=True,
-    )
+    zooms = [abs(at.zoom) / picture.side for picture, at in zip(pictures, found, strict=True)]
+    worth = _WORTH_CROPPING_TURNED if aligner.poses.turning else _WORTH_CROPPING
+    if sides.real * sides.imag * np.median(zooms) ** 2 > worth:
+        return None
+    moved: list[Placement | None] = [Placement(at.centre + at.zoom * middle, at.zoom * zoom) for at in found]
+    cropped = _tried(pictures, moved, shape, cropped=True)
+    return cropped if _is_distinctive(cropped.aligner, settings) else None
 
 
 def _long_axis(places: np.ndarray) -> complex:

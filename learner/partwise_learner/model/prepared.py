@@ -21,6 +21,7 @@ from ..regions import Borders, Hypotheses, RegionTree, find_borders, make_hypoth
 from ..settings import Settings
 
 _MAPS_AN_OCTAVE = 4  # sizes between share a coarse map; more are truer to each size, and cost a map each
+_SEAM = 3  # pixels of a frame over which the picture's own border would pass for an edge
 
 
 class Segmentation(NamedTuple):
@@ -52,14 +53,15 @@ class View:
     """
 
     def __init__(self, picture: "Prepared", shape: Shape, placement: Placement | None) -> None:
-        self._settings, self.label_maps = picture.settings, None
+        self._settings, self._label_maps = picture.settings, None
+        self._picture_corner = _middle(picture.gray.shape) - _SEAM * abs(placement.zoom) * (1 + 1j) if placement else None
         if placement is None:
             frame = to_frame(picture.frame, shape)
             zoom_x, zoom_y, x0, y0 = frame.to_source
             self.pixels, self.placement = frame.pixels, picture.fitted(shape)
             self.to_source, first = (complex(x0, y0), complex(zoom_x), 1j * zoom_y), complex(*frame.corner)
             if picture.label_maps is not None:
-                self.label_maps = [_fitted(np.asarray(labels), frame) for labels in picture.label_maps]
+                self._label_maps = [_fitted(np.asarray(labels), frame) for labels in picture.label_maps]
         else:
             self.pixels, self.placement, first = _cut(picture.frame.pixels, shape, placement), placement, 0j
             corners = placement.centre + placement.zoom * (np.array([0, 1, 1j]) - _middle(shape))
@@ -67,15 +69,26 @@ class View:
             self.to_source = origin, across - origin, down - origin
         self.corner, self.gray = first - _middle(shape), _gray(self.pixels)
         self.edges, self.tones = image_maps(self.pixels, self.gray, self.corner, shrink_for(shape))
+        if placement:
+            values, origin, stride = self.edges
+            places = origin + stride * (np.arange(values.shape[1]) + 1j * np.arange(len(values))[:, None])
+            values[~self.shows(places)] = 0
 
     @cached_property
     def regions(self) -> Segmentation:
         settings = self._settings
-        tree = region_tree(self.gray, settings.scales, self.label_maps)
+        tree = region_tree(self.gray, settings.scales, self._label_maps)
         borders = find_borders(self.gray, tree)
         return Segmentation(
             tree, borders, make_hypotheses(tree, borders, settings.merge_order, settings.weak_share)
         )
+
+    def shows(self, places: np.ndarray) -> np.ndarray:
+        """Which places of the frame, where it has pixels, have the picture's own."""
+        if self._picture_corner is None:
+            return np.ones(places.shape, bool)
+        places = self.placement.centre + self.placement.zoom * places
+        return (abs(places.real) < self._picture_corner.real) & (abs(places.imag) < self._picture_corner.imag)
 
     def in_source(self, places: np.ndarray) -> np.ndarray:
         """The caller's x + iy for those of `pixels`."""
@@ -135,7 +148,7 @@ def _gray(pixels: np.ndarray) -> np.ndarray:
 
 
 def _cut(pixels: np.ndarray, shape: Shape, placement: Placement) -> np.ndarray:
-    """The frame's pixels, upright and stretched. Beyond the picture, its rim goes on."""
+    """The frame's pixels, upright and stretched. Beyond the picture, they have the shade of its rim."""
     size, turn = abs(placement.zoom), placement.zoom / abs(placement.zoom)
     sides = np.array(shape[::-1])
     # First the upright box round the frame, at the frame's resolution; turning cannot also shrink well.
@@ -145,16 +158,20 @@ def _cut(pixels: np.ndarray, shape: Shape, placement: Placement) -> np.ndarray:
     centre = np.array([placement.centre.real, placement.centre.imag]) + np.array(pixels.shape[1::-1]) / 2
     low, high = centre - size * half, centre + size * half
     first, last = np.floor(low).astype(int) - 2, np.ceil(high).astype(int) + 2
-    cut = pixels.take(range(first[1], last[1]), axis=0, mode="clip").take(
-        range(first[0], last[0]), axis=1, mode="clip"
-    )
+    cut = Image.new("L" if pixels.ndim == 2 else "RGB", tuple(last - first), _rim_shade(pixels))
+    cut.paste(Image.fromarray(pixels), tuple(-first))
     box = (*(low - first), *(high - first))
-    image = Image.fromarray(cut).resize(tuple((2 * half).astype(int)), Image.Resampling.BICUBIC, box)
+    image = cut.resize(tuple((2 * half).astype(int)), Image.Resampling.BICUBIC, box)
     if turn != 1:
         origin = complex(*half) - turn * complex(*sides) / 2
         matrix = turn.real, -turn.imag, origin.real, turn.imag, turn.real, origin.imag
         image = image.transform(shape[::-1], Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
     return stretch(np.asarray(image)).copy()
+
+
+def _rim_shade(pixels: np.ndarray) -> tuple[int, ...]:
+    rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    return tuple(np.atleast_1d(np.sort(rim, axis=0, kind="stable")[len(rim) // 2]).tolist())
 
 
 def _fitted(labels: np.ndarray, frame: Frame) -> np.ndarray:

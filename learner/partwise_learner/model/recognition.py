@@ -9,7 +9,8 @@ from .prepared import Prepared
 _TRIED = 3  # categories that are aligned before a picture is a stranger; each costs a third of a step
 _TRIED_WIDELY = 2  # and that are then sought in unusual poses
 _PROMISING = 0.6  # of the detector's usual response, for an unusual pose to be aligned
-_WIDE_GAIN = 0.05  # of correlation, which an unusual pose must add
+# The correlation that an unusual pose must reach, and add. Among so many poses, any picture fits one a little.
+_WIDELY, _WIDE_GAIN = 0.42, 0.05
 
 
 class Recognition(NamedTuple):
@@ -50,8 +51,7 @@ def _nearest(categories: list[Category], picture: Prepared) -> tuple[Category, S
         response, placement = wide[category]
         if response > _PROMISING * category.aligner.detector.usual[0] > 0:
             sight, before = category.see(picture, placement), tried.get(category)
-            if category.is_clear(sight) and not (
-                before and sight.correlation < before.correlation + _WIDE_GAIN
-            ):
+            needed = max(_WIDELY, before.correlation + _WIDE_GAIN if before else 0)
+            if category.is_clear(sight) and sight.correlation >= needed:
                 tried[category] = sight
     return max(tried.items(), key=lambda pair: pair[1].correlation - pair[0].vigilance)

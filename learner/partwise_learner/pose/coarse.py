@@ -6,7 +6,7 @@ from PIL import Image
 from ..images.frame import Shape
 from .edges import Map, image_maps, smooth
 
-_CELLS = 210  # of a frame; more tell objects from clutter better, and need finer steps of size and angle
+_CELLS = 260  # of a frame; more tell objects from clutter better, and need finer steps of size and angle
 _CELL_PIXELS = 4  # the side of a cell when its edges are measured
 
 

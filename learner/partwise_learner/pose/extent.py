@@ -6,8 +6,11 @@ from scipy import ndimage
 from .edges import SURROUND, smooth
 from .template import Template
 
-_STRONG = 85  # the percentile of steady edge energy that stands for the object's own
-_FAINT = 0.3  # of that, under which a cell is background; lower takes in shadows and the commonest clutter
+_STRONG = 90  # the percentile of steady edge energy that stands for the object's own
+# The share of that under which a cell is background, for a faint mean and a crisp one. Lower takes in more of
+# a class that varies, and the shadows round one that does not.
+_ENERGIES, _FAINT = (0.1, 0.45), (0.2, 0.28)
+_CRISP = 0.2  # the energy from which the outline itself is steady
 _CRUMB = 0.05  # of the largest patch's energy, under which a separate one is ignored
 
 
@@ -19,12 +22,13 @@ def object_cells(template: Template, images: float) -> np.ndarray:
     fine = template.edges - smooth(template.edges, SURROUND)
     steady = (fine**2).sum(axis=2) - template.variance / max(images, 1)
     steady = smooth(steady[..., None].astype(np.float32), (1, 0, 0))[..., 0]
-    patches, count = ndimage.label(
-        steady > _FAINT * max(np.percentile(steady, _STRONG), 1e-6), np.ones((3, 3))
-    )
+    strong = max(float(np.percentile(steady, _STRONG)), 1e-6)
+    patches, count = ndimage.label(steady > strong * np.interp(strong, _ENERGIES, _FAINT), np.ones((3, 3)))
     energies = np.bincount(patches.ravel(), steady.ravel())
     energies[0] = 0
-    return (energies > _CRUMB * energies.max())[patches] if count else np.ones(steady.shape, bool)
+    covered = (energies > _CRUMB * energies.max())[patches] if count else np.ones(steady.shape, bool)
+    # An outline that varies is fainter than what it holds, and lies beyond it.
+    return ndimage.binary_dilation(covered, np.ones((3, 3))) if strong < _CRISP else covered
 
 
 def bounds(places: np.ndarray, margin: float = 0.0) -> tuple[complex, complex]:

@@ -21,7 +21,7 @@ _REACH = 8  # cells over which the background is taken to be correlated
 _RIDGE = 0.02  # of the mean variance; more bears a change of size or angle better, and lets in more clutter
 _STEPS = 6  # of conjugate gradients, which then have the filter to a few per cent
 
-_PICTURES, _SIDE, _CELL = 4, 384, 6  # generated backgrounds, their side and a cell's side, in pixels
+_PICTURES, _SIDE, _CELL = 4, 320, 5  # generated backgrounds, their side and a cell's side, in pixels
 _LEAVES, _SMALLEST = 1500, 5.0  # a picture's shapes, and their least radius in pixels
 _LONGNESS = 0.8  # the deviation of the logarithm of a shape's aspect
 
@@ -54,6 +54,13 @@ def background_mean() -> np.ndarray:
     return _background()[0]
 
 
+@cache
+def backgrounds() -> list[np.ndarray]:
+    """Gray pictures of nothing in particular."""
+    rng = np.random.default_rng(0)
+    return [_dead_leaves(rng) for _ in range(_PICTURES)]
+
+
 @lru_cache(maxsize=32)
 def _spectra(cells: Shape) -> tuple[np.ndarray, np.ndarray, Shape]:
     """The covariance and its inverse by frequency, on a grid padded so that nothing wraps round."""
@@ -71,10 +78,10 @@ def _spectra(cells: Shape) -> tuple[np.ndarray, np.ndarray, Shape]:
 @cache
 def _background() -> tuple[np.ndarray, np.ndarray]:
     """The channels' means, and their covariances at each offset down and across."""
-    rng, count = np.random.default_rng(0), _SIDE // _CELL
+    count = _SIDE // _CELL
     places = lattice(count, count, _CELL).ravel()
     maps = np.array(
-        [sample(*coarse_map(_dead_leaves(rng), _CELL), places, np.complex64(1))[0] for _ in range(_PICTURES)]
+        [sample(*coarse_map(picture, _CELL), places, np.complex64(1))[0] for picture in backgrounds()]
     ).reshape(_PICTURES, count, count, EDGE_CHANNELS)
     mean, padded = maps.mean(axis=(0, 1, 2)), (count + _REACH,) * 2
     mean[1:] = 0  # all but the edge strength are as often negative as positive
