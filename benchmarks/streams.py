@@ -47,7 +47,9 @@ def boxes(folder: Path) -> list[np.ndarray]:
 
 def overlap(one, other) -> float:
     """Intersection over union."""
-    sides = np.minimum(np.add(one[:2], one[2:]), np.add(other[:2], other[2:])) - np.maximum(one[:2], other[:2])
+    sides = np.minimum(np.add(one[:2], one[2:]), np.add(other[:2], other[2:])) - np.maximum(
+        one[:2], other[:2]
+    )
     shared = sides.clip(0).prod()
     return float(shared / (one[2] * one[3] + other[2] * other[3] - shared))
 
@@ -55,18 +57,29 @@ def overlap(one, other) -> float:
 def recall_at_equal_error(found, truths) -> float:
     """UIUC's measure, from the matches and the true boxes of each scene."""
     cars, hit = sum(map(len, truths)), set()
-    ranked = sorted(((-match.confidence, scene, match.box) for scene, each in enumerate(found) for match in each))
+    ranked = sorted(
+        ((-match.confidence, scene, match.box) for scene, each in enumerate(found) for match in each)
+    )
     for _, scene, (x, y, width, height) in ranked[:cars]:
         for number, (left, top, true_width, true_height) in enumerate(truths[scene]):
-            misses = x + width / 2 - left - true_width / 2, y + height / 2 - top - true_height / 2, width - true_width
-            if np.linalg.norm(np.divide(misses, (true_width, true_height, true_width))) <= 0.25 and (scene, number) not in hit:
+            misses = (
+                x + width / 2 - left - true_width / 2,
+                y + height / 2 - top - true_height / 2,
+                width - true_width,
+            )
+            if (
+                np.linalg.norm(np.divide(misses, (true_width, true_height, true_width))) <= 0.25
+                and (scene, number) not in hit
+            ):
                 hit.add((scene, number))
                 break
     return len(hit) / cars
 
 
 def adjusted_rand_index(labels, others) -> float:
-    rows, columns = (np.unique([str(label) for label in each], return_inverse=True)[1] for each in (labels, others))
+    rows, columns = (
+        np.unique([str(label) for label in each], return_inverse=True)[1] for each in (labels, others)
+    )
     table = np.zeros((rows.max() + 1, columns.max() + 1))
     np.add.at(table, (rows, columns), 1)
     both, first, second = (comb(counts, 2).sum() for counts in (table, table.sum(axis=1), table.sum(axis=0)))
@@ -92,17 +105,28 @@ def angle_rows(data: Path, seed: int) -> Rows:
 def scene_rows(data: Path, seed: int) -> Rows:
     learner, rng = learned(pictures(data / "cars" / "train"), seed), np.random.default_rng(seed)
     scenes, truths = pictures(data / "streets"), boxes(data / "streets")
-    yield "`streets`, from `cars/train`: recall at equal error", recall_at_equal_error([*map(learner.find, scenes)], truths)
+    yield (
+        "`streets`, from `cars/train`: recall at equal error",
+        recall_at_equal_error([*map(learner.find, scenes)], truths),
+    )
     zooms = np.exp(rng.uniform(np.log(0.85), np.log(2.2), len(scenes)))
     found = [learner.find(measures.resized(scene, zoom)) for scene, zoom in zip(scenes, zooms, strict=True)]
-    yield "… at 0.85 to 2.2 times the learned size", recall_at_equal_error(found, [box * zoom for box, zoom in zip(truths, zooms, strict=True)])
-    yield "… `rooms` in which `find` returns nothing", np.mean([not learner.find(room) for room in pictures(data / "rooms")])
+    yield (
+        "… at 0.85 to 2.2 times the learned size",
+        recall_at_equal_error(found, [box * zoom for box, zoom in zip(truths, zooms, strict=True)]),
+    )
+    yield (
+        "… `rooms` in which `find` returns nothing",
+        np.mean([not learner.find(room) for room in pictures(data / "rooms")]),
+    )
 
 
 def room_rows(data: Path, seed: int) -> Rows:
     rooms = pictures(data / "rooms")
     matches = learned(rooms, seed).match_many(rooms)
-    overlaps = [overlap(match.box, truth[0]) for match, truth in zip(matches, boxes(data / "rooms"), strict=True)]
+    overlaps = [
+        overlap(match.box, truth[0]) for match, truth in zip(matches, boxes(data / "rooms"), strict=True)
+    ]
     yield "`rooms`, uncropped: `box` overlaps the head by half", np.mean(np.array(overlaps) >= 0.5)
 
 
@@ -114,21 +138,32 @@ def mixture_rows(data: Path, seed: int) -> Rows:
     ]
     images, names = zip(*labelled, strict=True)
     learner = learned(images, seed)
-    yield "Five classes and clutter, mixed: adjusted Rand index", adjusted_rand_index(names, [match.category for match in learner.match_many(images)])
+    yield (
+        "Five classes and clutter, mixed: adjusted Rand index",
+        adjusted_rand_index(names, [match.category for match in learner.match_many(images)]),
+    )
     yield "… categories", len(learner.snapshot().categories)
 
 
 def one_class_rows(data: Path, seed: int) -> Rows:
     sets = [measures.orl(data) if name == "orl" else pictures(data / name) for name in ONE_CLASS]
-    yield "Ten sets of one class: the least share in one category", min(largest_share(learned(each, seed), each) for each in sets)
+    yield (
+        "Ten sets of one class: the least share in one category",
+        min(largest_share(learned(each, seed), each) for each in sets),
+    )
 
 
 def clutter_rows(data: Path, seed: int) -> Rows:
     faces, clutter = pictures(data / "lfpw" / "train"), pictures(data / "clutter")
     clutter = shuffled(clutter + [image[:, ::-1] for image in clutter], seed)
     learner = learned(faces + clutter, seed)
-    yield "`lfpw` with as much clutter: landmark error (%)", measures.landmark_error(data, lambda images: measures.part_places(learner, images))
+    yield (
+        "`lfpw` with as much clutter: landmark error (%)",
+        measures.landmark_error(data, lambda images: measures.part_places(learner, images)),
+    )
 
 
 if __name__ == "__main__":
-    measures.print_table(__doc__, [angle_rows, scene_rows, room_rows, mixture_rows, one_class_rows, clutter_rows])
+    measures.print_table(
+        __doc__, [angle_rows, scene_rows, room_rows, mixture_rows, one_class_rows, clutter_rows]
+    )

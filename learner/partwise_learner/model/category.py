@@ -27,12 +27,11 @@ _CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (3, 50), (3, 300), (4, 100), (7, 50)
 _PIXEL_MEMORY = 10_000  # images; the pixel maps count in 16 bits
 _RESCORED_AT = (8, 12, 16, 24, 32, 48, 64, 96, MOST_KEPT)  # kept images; it costs about 0.2 ms for each
 
-# The edge correlation that a member needs, at three usual ones. The fine search makes nearly 0.3 of any
-# picture at best, and a faulty item keeps half of its class's. Higher loses members; lower lets in clutter.
-_USUAL_CORRELATIONS, _VIGILANCES = (0.3, 0.48, 0.85), (0.19, 0.275, 0.36)
-# A member under this correlation, or this share of the usual one, teaches nothing. Once a few pictures of
-# another kind have been learned, all of that kind pass.
-_DOUBTFUL, _DOUBTFUL_SHARE = 0.34, 0.8
+# At three usual edge correlations: the one that a member needs, and the one under which it is doubtful and
+# teaches nothing. The fine search makes nearly 0.3 of any picture at best, a faulty item keeps half of its
+# class's, and once a few pictures of another kind are learned, all of that kind pass. Higher loses members.
+_USUAL_CORRELATIONS, _VIGILANCES, _DOUBTS = (0.3, 0.48, 0.85), (0.19, 0.275, 0.36), (0.24, 0.34, 0.58)
+_STEADY = 0.7  # the usual correlation from which a doubtful member is no part of what is usual either
 _STILLBORN = 0.32  # the usual correlation under which a young category is dropped
 _CLEARLY = 0.72  # of the usual correlation, from which no other pose or category is tried
 # Unfamiliar members in a run are a change or a batch of faults, and must not set what is typical. Their count
@@ -102,8 +101,7 @@ class Category:
         return bool(self.pictures) and self.in_gray.usual_correlation < _STILLBORN
 
     def is_doubtful(self, sight: Sight) -> bool:
-        usual = self._usual
-        return bool(usual) and sight.correlation < min(_DOUBTFUL, _DOUBTFUL_SHARE * usual)
+        return bool(self._usual and sight.correlation < np.interp(self._usual, _USUAL_CORRELATIONS, _DOUBTS))
 
     def is_clear(self, sight: Sight) -> bool:
         return sight.correlation >= max(_CLEARLY * self.in_gray.usual_correlation, self.vigilance)
@@ -133,11 +131,13 @@ class Category:
         counts, comparison, share_found = self.counts, sight.comparison, findings.share_found
         unfamiliar = self.convergence.is_unfamiliar(comparison.coherence)
         counts.unfamiliar = _RUN_FADING * counts.unfamiliar + unfamiliar
-        if unfamiliar and counts.unfamiliar > _RUN:
+        if (unfamiliar and counts.unfamiliar > _RUN) or (self._usual > _STEADY and self.is_doubtful(sight)):
             return
         if self.kept.images == self.in_gray.seen[0] < MOST_KEPT:
             colour = self.settings.colour and sight.alignment.view.pixels.ndim == 3
-            self.kept = self.kept.plus(sight.appearance, colour, share_found if len(self.finder.parts.ids) else -1)
+            self.kept = self.kept.plus(
+                sight.appearance, colour, share_found if len(self.finder.parts.ids) else -1
+            )
         if sight.colour:
             self.in_colour.add(cues_of(comparison, share_found))
             comparison = self.modes.compare(sight.appearance, GRAY, self.grid)
@@ -199,9 +199,7 @@ class Category:
         self.aligner.refresh_outline(self.counts.evidence)
         self.rescore()
 
-    def _learn_object(
-        self, picture: Prepared, sight: Sight, findings: Findings
-    ) -> Weighting:
+    def _learn_object(self, picture: Prepared, sight: Sight, findings: Findings) -> Weighting:
         """All but the pose."""
         counts, view = self.counts, sight.alignment.view
         colour = self.settings.colour and view.pixels.ndim == 3

@@ -37,7 +37,9 @@ class _Proposal(NamedTuple):
 
 def find(model: Categories, scene: Prepared, masks: bool) -> list[Match]:
     """A match for each object, the most confident first."""
-    categories = [category for category in model.all if category.scene is None and len(category.finder.parts.ids)]
+    categories = [
+        category for category in model.all if category.scene is None and len(category.finder.parts.ids)
+    ]
     if categories and not any(category.aligner.detector.usual[0] > 0 for category in categories):
         raise BadInput("the model cannot find objects yet: let it learn some more images")
     if scene.useless:

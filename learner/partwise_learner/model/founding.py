@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..appearance.aligned import COLOUR
 from ..images import Shape, frame_shape, whole_frame
 from ..judging.calibration import EDGE_CORRELATION
 from ..judging.rescoring import Kept
@@ -217,7 +216,9 @@ def _tried(
 def _kin(kept: Kept, cells: Shape) -> np.ndarray:
     """Which images are of one kind with the closest few, by the correlations of their fine edges."""
     maps = np.ascontiguousarray(kept.values[:, :EDGE_CHANNELS].transpose(0, 2, 1), np.float32)
-    fine = np.array([(edges - smooth(edges, SURROUND)).ravel() for edges in maps.reshape(len(maps), *cells, -1)])
+    fine = np.array(
+        [(edges - smooth(edges, SURROUND)).ravel() for edges in maps.reshape(len(maps), *cells, -1)]
+    )
     products = np.einsum("ik,jk->ij", fine, fine)
     lengths = np.sqrt(products.diagonal() + 1)
     pairs = products / np.outer(lengths, lengths)

@@ -15,14 +15,14 @@ from ..pose.usual import SIZE_STEP, TURNS
 from .category import Category
 from .prepared import Prepared
 
-# The correlation of two aligned templates' fine edges. Lower joins the halves of a class that has split, and
-# two products of like outline.
-_ONE_KIND = 0.55
+# The correlation of two aligned templates' fine edges, for a varied and a steady class by its usual one.
+# Lower joins the halves of a class that has split, and two products of like outline.
+_USUAL_CORRELATIONS, _ONE_KIND = (0.55, 0.85), (0.55, 0.72)
 
 
 def most_alike(category: Category, others: list[Category]) -> tuple[Category, Carry] | None:
     """The other category that shows the same kind of object, if any, and the way from its frame."""
-    best_pair, highest = None, _ONE_KIND
+    best_pair, highest = None, 0.0
     for other in others:
         if (
             other is not category
@@ -30,7 +30,9 @@ def most_alike(category: Category, others: list[Category]) -> tuple[Category, Ca
             and other.counts.images
         ):
             carry = carry_between(other, category)
-            if (likeness := other.aligner.template.correlation(category.aligner.template, carry)) > highest:
+            likeness = other.aligner.template.correlation(category.aligner.template, carry)
+            usual = min(each.in_gray.usual_correlation for each in (category, other))
+            if likeness > max(highest, np.interp(usual, _USUAL_CORRELATIONS, _ONE_KIND)):
                 best_pair, highest = (other, carry), likeness
     return best_pair
 

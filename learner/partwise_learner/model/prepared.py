@@ -54,7 +54,9 @@ class View:
 
     def __init__(self, picture: "Prepared", shape: Shape, placement: Placement | None) -> None:
         self._settings, self._label_maps = picture.settings, None
-        self._picture_corner = _middle(picture.gray.shape) - _SEAM * abs(placement.zoom) * (1 + 1j) if placement else None
+        self._picture_corner = (
+            _middle(picture.gray.shape) - _SEAM * abs(placement.zoom) * (1 + 1j) if placement else None
+        )
         if placement is None:
             frame = to_frame(picture.frame, shape)
             zoom_x, zoom_y, x0, y0 = frame.to_source

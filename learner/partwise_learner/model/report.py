@@ -24,7 +24,7 @@ _STEEPNESS = 8  # of the confidence, which is a half at the vigilance; steeper t
 def report(
     model: Categories, picture: Prepared, reading: Reading | None, masks: bool, strength: float | None = None
 ) -> Match:
-    """Describe a reading, before it is learned. `strength` is the evidence for an object; 1 just does."""
+    """Describe a reading, before it is learned. `strength` is the evidence from `find`; 1 just does."""
     frame = picture.frame
     if reading is None:
         (left, top, width, height), typical = frame.box, False if picture.useless else None
@@ -41,6 +41,8 @@ def report(
     aligner, view, verdict = category.aligner, alignment.view, judge(model, reading)
     centre, zoom = alignment.placement
     usual = aligner.poses.placement(picture.side) if aligner.cropped else picture.fitted(category.shape)
+    if strength is not None:  # a scene's size says nothing of the object's
+        usual = usual._replace(zoom=aligner.poses.source_zoom / frame.to_source[0])
     place = complex(picture.in_source(np.array(centre)))
     outline = picture.in_source(centre + zoom * aligner.extent)
     if strength is None:
