@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -16,7 +17,8 @@ from partwise_clients.shards.cluster import on_cluster
 from partwise_clients.shards.job import learn_shard, plan
 from partwise_clients.sources import Source
 from partwise_learner import BadInput, BadSettings, Learner, merge
-from scenes import scenes
+from scenes import KITE, scenes
+from streams import write_video
 
 
 def by_hand(source, count, **settings):
@@ -24,7 +26,7 @@ def by_hand(source, count, **settings):
     images, learners = list(source), [Learner(**settings) for _ in range(count)]
     for number, learner in enumerate(learners):
         learner.learn_many(images[number::count])
-    return merge(learners).to_bytes()
+    return merge(learners, one_source=True).to_bytes()
 
 
 @pytest.fixture(scope="module")
@@ -88,13 +90,28 @@ def test_ctrl_c_ends_the_workers_and_writes_nothing(partwise, long_source):
     wait_until(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers))
 
 
-def test_shards_share_the_first_usable_images_frame(partwise, save):
-    folder = save(Path("mixed"), [*scenes(2, shape=(112, 92)), *scenes(8, shape=(90, 120))])
+def test_shards_find_the_same_categories_and_name_a_bad_image_once(partwise, save):
+    folder = save(Path("mixed"), [*scenes(121), *scenes(90, parts=KITE, shape=(90, 120))])
     (folder / "0.png").write_bytes(b"\x89PNG")
     printed = partwise("fit", folder, "--in-order", "--workers", 3, "-o", "fitted", status=1)
     assert printed.count("mixed/0.png") == 1 and "1 failed" in printed
-    fitted = Learner.load("fitted")
-    assert (fitted.images, fitted.shape) == (9, (112, 92))
+    categories = Learner.load("fitted").snapshot().categories
+    assert [(category.images, category.shape) for category in categories] == [
+        (120, (112, 92)),
+        (90, (88, 117)),
+    ]
+
+
+@pytest.mark.parametrize("clips", [1, 2], ids=["frames dealt", "files dealt"])
+def test_shards_count_incomplete_frames_as_one_worker_does(partwise, clips):
+    Path("clips").mkdir()
+    for number in range(clips):
+        path = write_video(Path(f"clips/{number}.ts"), scenes(40, seed=number), gop_size=10)
+        whole = path.read_bytes()
+        cut = len(whole) // 2 // 188 * 188  # MPEG-TS comes in packets of this size
+        path.write_bytes(whole[:cut] + whole[cut + 3 * 188 :])
+    one, two = (partwise("fit", "clips", "--workers", n, "-o", n, status=1) for n in (1, 2))
+    assert re.search(r"; \d+ incomplete", one)[0] in two
 
 
 def test_the_papers_shards_share_the_prototypes_of_one_stream(partwise, robots):

@@ -191,6 +191,16 @@ def test_shards_share_out_the_images_to_other_processes(folder, limit):
     assert [source.shard(index, 3).total for index in range(3)] == [len(shard) for shard in shards]
 
 
+def test_two_spellings_of_a_label_are_one_label_for_a_linked_file(tmp_path):
+    for label in ("café", "cafe\u0301 ", "tea"):
+        (tmp_path / label).mkdir()
+    Image.fromarray(PICTURES[0]).save(tmp_path / "tea" / "0.png")
+    for label in ("café", "cafe\u0301 "):
+        (tmp_path / label / "0.png").symlink_to(tmp_path / "tea" / "0.png")
+    source = Source(tmp_path, label_from_folder=True)
+    assert (len(list(source)), source.tally.repeated) == (2, 1)
+
+
 def test_decoding_ahead_keeps_order_labels_and_failures(tmp_path):
     for number in range(20):
         Image.fromarray(PICTURES[number % 12]).resize((600, 800)).save(tmp_path / f"{number}.jpg")
@@ -204,7 +214,14 @@ def test_decoding_ahead_keeps_order_labels_and_failures(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"limit": -1}, {"fps": 0}, {"label": ""}, {"label": "a", "label_from_folder": True}, {"follow": True}],
+    [
+        {"limit": -1},
+        {"fps": 0},
+        {"label": ""},
+        {"label": " \t"},
+        {"label": "a", "label_from_folder": True},
+        {"follow": True},
+    ],
 )
 def test_senseless_options_are_refused(options):
     with pytest.raises(BadSettings):

@@ -15,15 +15,17 @@ from partwise_learner.parts.rules import rules_of
 from ..fitting import learn_each
 from ..sources import Source
 from ..sources.ahead import frame_or_failure
+from ..sources.tally import Tally
 
 
 class Result(NamedTuple):
-    """The model of shard `number`, how many images it learned, and those that it could not use."""
+    """The model of shard `number`, and the images that it learned, could not use and left out."""
 
     number: int
     model: bytes
     learned: int
     failures: list[Failure]
+    tally: Tally
 
 
 class Job(NamedTuple):
@@ -64,7 +66,7 @@ def learn_shard(job: Job, report: Callable[[int], None] = lambda learned: None) 
         if failure:
             failures.append(failure)
         report(model.images)
-    return Result(job.number, model.to_bytes(), model.images, failures)
+    return Result(job.number, model.to_bytes(), model.images, failures, job.source.tally)
 
 
 def merged(results: Iterable[Result]) -> Learner:

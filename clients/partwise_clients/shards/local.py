@@ -59,11 +59,19 @@ def in_processes(jobs: list[Job]) -> Iterator[Progress | Result]:
 
     def start(job: Job) -> None:
         attempts[job.number] += 1
+        if attempts[job.number] > _ATTEMPTS:
+            raise PartwiseError(f"{_ATTEMPTS} workers in turn died on one shard; is memory short?")
         ours, theirs = processes.Pipe(duplex=False)
-        with theirs:
-            process = processes.Process(target=_work, args=(job, theirs), daemon=True)
-            process.start()
-        running[ours] = job, process
+        process = processes.Process(target=_work, args=(job, theirs), daemon=True)
+        try:
+            with theirs:
+                process.start()
+        except BrokenPipeError:
+            ours.close()
+            log.warning("A worker died before it had its shard.")
+            start(job)
+        else:
+            running[ours] = job, process
 
     try:
         for job in jobs:
@@ -80,11 +88,9 @@ def in_processes(jobs: list[Job]) -> Iterator[Progress | Result]:
                     raise message
                 if message is not None:
                     yield message
-                elif attempts[job.number] < _ATTEMPTS:
-                    log.warning("A worker died (status %s). Its shard starts again.", process.exitcode)
-                    start(job)
                 else:
-                    raise PartwiseError(f"{_ATTEMPTS} workers in turn died on one shard; is memory short?")
+                    log.warning("A worker died (status %s).", process.exitcode)
+                    start(job)
     finally:
         for _, process in running.values():
             process.kill()

@@ -12,6 +12,7 @@ from typing import TypeVar
 from partwise_learner.errors import BadImage, BadSettings
 from partwise_learner.images import Box, Cropper, Cropping, LazyImage, to_picture
 from partwise_learner.images.framing import printable
+from partwise_learner.views.labels import standard_spelling
 
 from .addresses import is_live
 from .change import ChangeGate
@@ -131,6 +132,13 @@ class Source:
         paths = [path if path.startswith("~") else str(Path(path).absolute()) for path in self._paths]
         return replace(self, locations=paths, _shard=(index, count))
 
+    def gather(self, tallies: Sequence[Tally]) -> None:
+        """Count what its shards left out. Unless they share out the files, each has counted it all."""
+        combined = sum if self._deals_files(len(tallies)) else max
+        self.tally.incomplete = combined([tally.incomplete for tally in tallies])
+        self.tally.faceless = combined([tally.faceless for tally in tallies])
+        self.tally.repeated = max(tally.repeated for tally in tallies)
+
     def __iter__(self) -> Iterator[LazyImage]:
         return self.images()
 
@@ -138,12 +146,15 @@ class Source:
         """As iterating does. `note` hears of each stored picture and its file, before any cropping."""
         index, count = self._shard
         entries = self.entries if not self.follow else arrivals(self._paths, self._arranged, self._identity)
-        # Whole files are dealt out, unless that would change the images or leave a share empty.
-        if count > 1 and self.limit is None and not self.objects and not 0 < self._clips < count:
+        if self._deals_files(count):
             ranked = sorted(enumerate(entries), key=lambda pair: isinstance(pair[1][1], Clip))
             entries = [entry for _, entry in sorted(ranked[index::count], key=lambda pair: pair[0])]
             index, count = 0, 1
         return itertools.islice(self._images(entries, note), index, self.limit, count)
+
+    def _deals_files(self, shards: int) -> bool:
+        """Whole files are dealt out, unless that would change the images or leave a share empty."""
+        return shards > 1 and self.limit is None and not self.objects and not 0 < self._clips < shards
 
     def _check(self) -> None:
         if not self._paths and not self._streams:
@@ -152,7 +163,7 @@ class Source:
             raise BadSettings(f"the limit is a number of images, not {self.limit}")
         if self.fps is not None and not 0 < self.fps < float("inf"):
             raise BadSettings(f"fps must be above 0, not {self.fps}")
-        if self.label is not None and (self.label_from_folder or not self.label):
+        if self.label is not None and (self.label_from_folder or not standard_spelling(self.label)):
             raise BadSettings("give either a label that is not empty, or labels from folders")
         if self._streams and (self.follow or self.label_from_folder):
             raise BadSettings("a camera or a stream has no folder to follow or to take labels from")
@@ -163,7 +174,9 @@ class Source:
     def _identity(self, entry: Entry) -> Hashable:
         """Equal for one image reached by several paths, unless they label it differently."""
         file, content = entry
-        return getattr(content, "key", None) or file.key or file.name, self._label(file)
+        return getattr(content, "key", None) or file.key or file.name, standard_spelling(
+            self._label(file) or ""
+        )
 
     @property
     def _clips(self) -> int:
