@@ -21,7 +21,7 @@ from partwise_clients.sources import Source
 from partwise_daemon.net.imagezmq_door import ImagezmqDoor
 from partwise_daemon.server import Daemon
 from partwise_learner import Learner
-from partwise_learner.images import Cropping, to_frame
+from partwise_learner.images import Cropping, whole_frame
 
 SIZES = {
     "64×64": (64, 64),
@@ -122,7 +122,7 @@ def size_rows(data: Path) -> list[Row]:
                     rows += [
                         Row(
                             f"{name} array to frame",
-                            f"RGB {each(to_frame, pictures)}, 16-bit {each(to_frame, deep)}",
+                            f"RGB {each(whole_frame, pictures)}, 16-bit {each(whole_frame, deep)}",
                         ),
                         Row(f"{name} by imagezmq, learned", f"raw {raw}, JPEG {packed}"),
                     ]
@@ -135,7 +135,7 @@ def size_rows(data: Path) -> list[Row]:
 def video_rows(data: Path) -> list[Row]:
     def rate(clip: str, frames: int, **cropping: bool) -> str:
         images = Cropping(**cropping).apply(Source(data / "video" / clip, limit=frames))
-        return f"{frames / seconds(lambda: [to_frame(image) for image in images]):.0f} frames/s"
+        return f"{frames / seconds(lambda: [whole_frame(image) for image in images]):.0f} frames/s"
 
     return [
         Row("640×360 video to frames", rate("bottle-detection.mp4", 600)),

@@ -1,6 +1,7 @@
 """Generated footage of items on a belt, whose places are known."""
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 HEIGHT, WIDTH = 180, 320
@@ -29,3 +30,18 @@ def belt(count=4, speed=9, spacing=150, start=-60, texture=4.0, brightness=200, 
             centres.append((left + ITEM[1] / 2, top + ITEM[0] / 2))
         frame = frame * (1 + flicker * np.sin(step / 2)) + rng.normal(0, 3, frame.shape)
         yield frame.clip(0, 255).astype(np.uint8), centres
+
+
+def loose_belt(items, seed=0, speed=30):
+    """Gray frames in which these pictures pass in two lanes, several at once, each at any angle."""
+    rng = np.random.default_rng(seed)
+    placed = []
+    for index, item in enumerate(items):
+        turned = Image.fromarray(item).convert("LA").rotate(rng.uniform(0, 360), Image.BICUBIC, expand=True)
+        top = HEIGHT * (index % 2) + rng.integers(10, HEIGHT - 10 - turned.height)
+        placed.append((turned, -WIDTH // 2 - 80 * index + rng.integers(20), top))
+    for step in range((2 * WIDTH + 80 * len(items)) // speed):
+        frame = Image.new("L", (WIDTH, 2 * HEIGHT), 110)
+        for turned, left, top in placed:
+            frame.paste(turned, (left + step * speed, top), turned)
+        yield (frame + rng.normal(0, 2, (2 * HEIGHT, WIDTH))).clip(0, 255).astype(np.uint8)

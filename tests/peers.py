@@ -6,7 +6,7 @@ import msgpack
 import numpy as np
 import zmq
 
-from partwise_learner.images import to_frame
+from partwise_learner.images import whole_frame
 
 
 class Peer:
@@ -36,6 +36,6 @@ def peer(endpoint, kind=zmq.DEALER, **options):
 
 def learning(image, **fields):
     """The header and pixels of a request to learn an image."""
-    frame = to_frame(image)
-    sample = {"type": "frame", "size": frame.pixels.shape, "shape": frame.shape}
+    frame = whole_frame(image)
+    sample = {"type": "frame", "size": frame.pixels.shape, "shape": frame.shape, "exposure": frame.exposure}
     return {"op": "learn", "sample": sample, **fields}, np.ascontiguousarray(frame.pixels).tobytes()

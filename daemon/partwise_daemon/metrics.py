@@ -94,7 +94,9 @@ def _model_metrics(models: list[ModelInfo]) -> Iterator[Metric]:
         for model in models:
             gauge.add_metric([model.name], getattr(model, name))
         yield gauge
-    measures = GaugeMetricFamily("partwise_model_measure", "Convergence figures", labels=["model", "measure"])
+    measures = GaugeMetricFamily(
+        "partwise_model_measure", "Figures of the history", labels=["model", "measure"]
+    )
     for model in models:
         for name, value in model.measures.items():
             measures.add_metric([model.name, name], value)

@@ -27,6 +27,7 @@ class Timers:
             publisher.publish_snapshots: TICK,
             self._checkpoint: TICK,
             activity.mark_second: 1.0,
+            self._advise: 1.0,
             self._report: 10.0,
             self._shrink: 10.0,
             self._trim_fingerprints: 10.0,
@@ -92,6 +93,10 @@ class Timers:
                 self._disk.settle()
                 self._registry.checkpoint(hosted)
                 hosted.taught.trim()
+
+    def _advise(self) -> None:
+        for hosted in self._registry:
+            self._activity.advise(hosted)
 
     def _report(self) -> None:
         for hosted in self._registry:

@@ -1,6 +1,7 @@
 """`partwise fit` in one process, and `partwise merge`."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,7 @@ def saved(path, images, **settings):
 def test_fit_the_daemon_and_the_library_give_one_model(partwise, new_daemon, robots, settings):
     flags = [word for name, value in settings.items() for word in (f"--{name}", value)]
     library = saved("library", Source(robots, seed=settings["seed"]), **settings)
-    assert library.snapshot().parts and library.category.finder.started == settings.get("starts", 1)
+    assert library.snapshot().parts and library.categories[0].finder.started == settings.get("starts", 1)
     daemon = new_daemon(*flags).start()
     partwise("feed", robots, "--connect", daemon.endpoint)
     assert "Learned 120 images" in partwise("fit", robots, "--output", "fitted", *flags)
@@ -46,6 +47,32 @@ def test_bad_images_are_named_and_the_rest_learned(partwise, save):
     printed = partwise("fit", "mine", "absent.png", "-o", "fitted", "--plot", "fitted.png", status=1)
     assert "torn\\x1b[2J.png" in printed and "absent.png" in printed and "2 failed" in printed
     assert Learner.load("fitted").images == 10 and Image.open("fitted.png").format == "PNG"
+
+
+def test_fit_and_feed_say_why_a_stream_teaches_nothing(partwise, save, daemon, robots):
+    dark = save(Path("dark"), [image // 40 for image in scenes(50)])
+    for command in (
+        ["fit", "-o", "one"],
+        ["fit", "-o", "two", "--workers", 2],
+        ["feed", "--connect", daemon.endpoint],
+    ):
+        assert partwise(*command, dark).count("too dark") == 1
+    assert "too dark" not in partwise("feed", robots, "--connect", daemon.endpoint)
+
+
+def test_a_live_source_gets_its_advice_meanwhile(partwise, save):
+    pictures = [image // 40 for image in scenes(25)]
+    save(Path("belt"), pictures)
+    fit = partwise.start("fit", "belt", "--follow", "-o", "live.model")
+    with ThreadPoolExecutor(1) as pool:
+        advised = pool.submit(lambda: any("too dark" in line for line in fit.stderr))
+        for number in range(600):
+            Image.fromarray(pictures[0]).save(f"belt/later-{number}.png")
+            if wait([advised], 0.5).done:
+                break
+        fit.kill()
+        assert advised.result() and number < 599
+    fit.communicate()
 
 
 def test_views_are_learned_with_their_labels(partwise, save):
@@ -110,6 +137,13 @@ def test_merge_adds_up_and_overwrites_only_when_told(partwise):
     assert Path("a").read_bytes() == sites[0].to_bytes()
     assert "after 130 images" in partwise("merge", "a", "b", "-o", "a", "--replace")
     assert Path("a").read_bytes() == merge(sites).to_bytes()
+
+
+def test_merge_keeps_different_kinds_as_categories(partwise):
+    saved("a", scenes(70)), saved("b", scenes(60, parts=KITE))
+    partwise("merge", "a", "b", "-o", "both")
+    matches = Learner.load("both").match_many([*scenes(3, seed=9), *scenes(3, seed=9, parts=KITE)])
+    assert [match.category for match in matches] == [1, 1, 1, 2, 2, 2]
 
 
 @pytest.mark.parametrize(

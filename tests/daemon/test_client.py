@@ -108,7 +108,7 @@ def test_racing_first_images_end_as_the_library_would_in_that_order(daemon):
     shapes = [(112, 92), (60, 200), (200, 60), (90, 90), (300, 200), (70, 140)]
     images = [scenes(1, seed, shape=shape)[0] for seed, shape in enumerate(shapes)]
     clients = [daemon.client() for _ in images]
-    for client in clients:  # each now believes that the shape is open
+    for client in clients:  # each now believes that the model is empty
         client.match_one(images[0])
     with ThreadPoolExecutor(len(images)) as pool:
         matches = list(pool.map(Client.learn_one, clients, images))
@@ -116,6 +116,17 @@ def test_racing_first_images_end_as_the_library_would_in_that_order(daemon):
     for index in np.argsort([match.images for match in matches]):
         assert learner.learn_one(images[index]) == matches[index]
     assert clients[0].export() == learner.to_bytes()
+
+
+def test_a_client_follows_a_model_replaced_by_one_of_the_other_kind(daemon, client):
+    learner, recognizer = Learner(), ViewRecognizer()
+    learner.learn_many(IMAGES[:30])
+    recognizer.learn_many(IMAGES[:5], "robot")
+    large = np.kron(IMAGES[40], np.ones((4, 4), np.uint8))
+    with daemon.client() as other:
+        for model in (learner, recognizer, learner):
+            other.import_model(model.to_bytes(), replace=True)
+            assert client.match_many([large, IMAGES[41]]) == model.match_many([large, IMAGES[41]])
 
 
 def test_view_models_take_labelled_images_and_points(daemon):

@@ -78,19 +78,19 @@ def test_a_clean_exit_checkpoints_and_leaves_no_image_behind(daemon, client, num
 
 
 def test_an_outside_reader_stops_nothing_and_images_leave_once_it_has(daemon, client):
-    row_of_pixels = to_frame(IMAGES[9]).pixels[50].tobytes()
+    row_of_pixels = to_frame(IMAGES[49]).pixels[50].tobytes()
 
     def traces():
         return any(row_of_pixels in content for content in state_files(daemon).values())
 
-    client.learn_many(IMAGES[:10])
+    client.learn_many(IMAGES[:50])
     with contextlib.closing(sqlite3.connect(daemon.state / "state.sqlite", isolation_level=None)) as reader:
         reader.execute("BEGIN")
-        assert reader.execute("SELECT count(*) FROM journal").fetchall() == [(10,)]
+        assert reader.execute("SELECT count(*) FROM journal").fetchall() == [(50,)]
         assert daemon.stop() == 0
         daemon.start(faults.wait_long_for_locks)  # starting shrinks the files, as being idle does
-        assert client.snapshot().images == 10
-        assert reader.execute("SELECT count(*) FROM journal").fetchall() == [(10,)]
+        assert client.snapshot().images == 50
+        assert reader.execute("SELECT count(*) FROM journal").fetchall() == [(50,)]
     wait_until(lambda: not traces())
 
 

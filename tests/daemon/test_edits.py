@@ -4,9 +4,9 @@ import resource
 
 import pytest
 
-from partwise_clients import StorageError
+from partwise_clients import Conflict, StorageError
 from partwise_clients.cli.main import main
-from partwise_learner import BadInput, Failure, ViewRecognizer
+from partwise_learner import BadInput, BadSettings, Failure, Learner, ViewRecognizer
 from scenes import KITE, scenes
 
 VIEWS = [(image, "robot") for image in scenes(3)] + [(image, "kite") for image in scenes(3, parts=KITE)]
@@ -53,6 +53,47 @@ def test_fingerprints_follow_their_label(client):
     assert teach((image, "droid ") for image, _ in VIEWS[:3]) == 0
     client.forget_label("kite")
     assert teach([(image, "droid") for image, _ in VIEWS[:3]] + VIEWS[3:]) == 3
+
+
+def test_the_false_alarm_rate_moves_at_once_while_frozen_and_outlasts_a_kill(daemon, client, capsys):
+    library = Learner()
+    for model in (client, library):
+        model.learn_many(scenes(60))
+        model.freeze()
+    before = client.snapshot().categories[0].threshold
+    assert main(["models", "set", "default", "--false-alarm-rate", "0.3", "--connect", daemon.endpoint]) == 0
+    assert "to 0.3, from 0.05" in capsys.readouterr().out
+    library.set_false_alarm_rate(0.3)
+    assert client.snapshot().categories[0].threshold > before
+    with pytest.raises(BadSettings, match="false_alarm_rate"):
+        client.set_false_alarm_rate(5)
+    daemon.kill()
+    daemon.start()
+    assert client.export() == library.to_bytes()
+    assert client.match_one(VIEWS[0][0]) == library.match_one(VIEWS[0][0])
+
+
+def test_the_command_that_made_a_model_still_starts_it_and_undoes_no_new_rate(new_daemon):
+    daemon = new_daemon("--set", "false_alarm_rate=0.1").start()
+    with daemon.client() as client:
+        for step in range(150):
+            client.set_false_alarm_rate(0.2 + step / 1000)
+        client.set_false_alarm_rate(0.01)
+        daemon.kill()
+        assert "false_alarm_rate = 0.01, not 0.1" in daemon.start().log
+        assert client.create(false_alarm_rate=0.01).settings["false_alarm_rate"] == 0.01
+        with pytest.raises(Conflict, match="models set"):
+            client.create(false_alarm_rate=0.02)
+        client.delete(confirm=True)
+        client.create(seed=1)
+        with pytest.raises(Conflict, match="models set"):
+            client.create(false_alarm_rate=0.1)
+
+
+def test_a_views_model_has_no_false_alarm_rate(client):
+    client.create("views")
+    with pytest.raises(BadInput, match="learns views"):
+        client.set_false_alarm_rate(0.1)
 
 
 def test_a_part_model_has_no_labels(client):

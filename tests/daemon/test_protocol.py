@@ -111,7 +111,7 @@ headers = (
     st.binary(max_size=40)
     | st.dictionaries(st.sampled_from(FIELDS), values, max_size=2).map(lambda fields: HEADER | fields)
     | st.dictionaries(
-        st.sampled_from(["size", "shape", "channels", "box", "source_shape", "source"]), values
+        st.sampled_from(["size", "shape", "channels", "box", "source_shape", "source", "exposure"]), values
     ).map(lambda fields: with_sample(**fields))
     | st.builds(
         lambda at, byte: (packed := msgpack.packb(HEADER))[:at] + byte + packed[at + 1 :],

@@ -43,6 +43,9 @@ def assert_whole(daemon):
             [part.id, round(part.x, 2), round(part.y, 2), round(part.frequency, 3)] for part in past.parts
         ]
         assert {"images": past.images, "status": past.status, "parts": stored} == FACTS["checkpoint"]
+        assert [(it.id, it.parts, it.shape) for it in past.categories] == [(1, past.parts, past.shape)]
+        assert [row["categories"] for row in robots.history()] == [0] + [1] * 9
+        assert robots.history()[1].keys() == robots.history()[-1].keys()
 
         now = {part.id: (part.x, part.y) for part in robots.snapshot().parts}
         true_parts = [part for part in FACTS["now"]["parts"] if part[3] == 1]
@@ -79,6 +82,7 @@ def test_it_gets_todays_tables_and_its_snapshots_todays_keys(old, daemon):
             past, now = (raw.ask({"op": "snapshot", "model": model, "at": n})["body"] for n in (at, None))
             assert past.keys() == now.keys()
             assert all(part.keys() == now["parts"][0].keys() for part in past.get("parts", ()))
+            assert all(it.keys() == now["categories"][0].keys() for it in past.get("categories", ()))
     columns = """
         SELECT tables.name, columns.* FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
         ORDER BY tables.name, cid"""
@@ -106,7 +110,8 @@ def test_a_damaged_one_is_not_upgraded(old, table, column):
     assert state_files(old) == before
 
 
-def test_labels_get_one_spelling_in_the_past_and_the_journal(old):
+@pytest.mark.parametrize("blank", [" ", "\t\n", "\u200b\u00a0"])
+def test_labels_get_one_spelling_in_the_past_and_the_journal(old, blank):
     def change(table, column, edit):
         [(row, sealed)] = edit_state(old, f"SELECT rowid, {column} FROM {table} WHERE model = 'toys' LIMIT 1")
         edit(record := msgpack.unpackb(sealed[4:]))
@@ -114,7 +119,7 @@ def test_labels_get_one_spelling_in_the_past_and_the_journal(old):
 
     objects = [{"label": label, "seen": 2, "kept": 1, "views": []} for label in ("a ", "b", "a")]
     change("history", "snapshot", lambda snapshot: snapshot.update(objects=objects))
-    change("journal", "entry", lambda entry: entry[0].update(label=" "))
+    change("journal", "entry", lambda entry: entry[0].update(label=blank))
     with old.start().client("toys") as toys:
         assert [(known.label, known.seen) for known in toys.snapshot(at=0).objects] == [("a", 4), ("b", 2)]
         assert toys.history()[0]["labels"] == 2

@@ -30,6 +30,7 @@ class Activity:
         self._marks = deque([(self.started, 0)], maxlen=_RATE_SECONDS)  # (time, images answered by then)
         self._logged: deque[float] = deque(maxlen=_LOGGED_A_MINUTE)
         self._reported: dict[str, int] = {}
+        self._advised: dict[str, str | None] = {}
 
     def answered(self, hosted: HostedModel, call: Call, *, learned: bool) -> None:
         seconds = time.monotonic() - call.arrived
@@ -62,6 +63,13 @@ class Activity:
         if hosted.learned and hosted.revision != self._reported.get(hosted.name):
             self._reported[hosted.name] = hosted.revision
             log.info("model %r: %d images, %s", hosted.name, hosted.model.images, hosted.snapshot.status)
+
+    def advise(self, hosted: HostedModel) -> None:
+        """Log why a model's stream teaches nothing, once for as long as that lasts."""
+        advice = hosted.advice if hosted.learned else None
+        if advice and advice != self._advised.get(hosted.name):
+            log.warning("model %r: %s", hosted.name, advice)
+        self._advised[hosted.name] = advice
 
     @property
     def rate(self) -> float:

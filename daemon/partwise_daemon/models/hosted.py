@@ -107,6 +107,11 @@ class HostedModel:
     def encoded_snapshot(self) -> bytes:
         return encode(self.snapshot)
 
+    @property
+    def advice(self) -> str | None:
+        """None for a frozen model, which is not meant to learn."""
+        return None if self.model.frozen else getattr(self.snapshot, "advice", None)
+
     def snapshot_at(self, images: int | None) -> bytes:
         if images is None or images >= self.model.images:
             return self.encoded_snapshot
@@ -134,5 +139,5 @@ class HostedModel:
             settings=msgspec.to_builtins(model.settings),
             learned=self.learned,
             matched=self.matched,
-            advice=getattr(snapshot, "advice", None),
+            advice=self.advice,
         )

@@ -10,6 +10,7 @@ from partwise_learner.errors import BadSettings
 from partwise_learner.online import OnlineModel, model_class
 
 from ..store.database import Database
+from ..store.former_rates import add_former_rate, former_rates
 from ..store.journal import Journal
 from ..store.ledger import Refusals
 from ..store.model_files import model_names, read_checkpoint
@@ -22,6 +23,8 @@ from .checkpoint import Checkpoint
 from .hosted import HostedModel
 
 log = logging.getLogger(__name__)
+
+_RATE = "false_alarm_rate"  # the one setting that an edit can change
 
 
 class Registry:
@@ -61,14 +64,16 @@ class Registry:
             return hosted
         wanted = _build(kind or hosted.model.kind, settings)
         differences = _differences(hosted.model, wanted, settings)
+        if _RATE in differences and _rate_of(wanted) in former_rates(self.database, name):
+            log.info("the model %r keeps the rate that it was set to: %s", name, differences.pop(_RATE))
         if not differences:
             return hosted
         if self._is_placeholder(hosted):
             return self._install(name, wanted, keep_feeds=True)
-        raise Conflict(
-            f"the model {name!r} exists with {'; '.join(differences)}. "
-            "Settings are fixed when a model is made: use another name, or delete it"
-        )
+        remedy = "Settings are fixed when a model is made: use another name, or delete it"
+        if differences.keys() == {_RATE}:
+            remedy = "Leave the rate out, and change it with `partwise models set` (set_false_alarm_rate)"
+        raise Conflict(f"the model {name!r} exists with {'; '.join(differences.values())}. {remedy}")
 
     def import_model(self, name: str, data: bytes, replace: bool) -> HostedModel:
         if name in self._models and not replace and not self._is_placeholder(self._models[name]):
@@ -91,7 +96,7 @@ class Registry:
     def edit(self, request: Edit) -> HostedModel:
         """Change a model and checkpoint it. If either fails, the model is as it was."""
         hosted = self[request.model]
-        before = hosted.model.to_bytes()
+        before, rate = hosted.model.to_bytes(), _rate_of(hosted.model)
         try:
             request.apply(hosted.model)
             if hosted.model.to_bytes() == before:
@@ -100,6 +105,8 @@ class Registry:
             with self.database.transaction():
                 checkpoint.write()
                 hosted.taught.relabel(request.relabelled())
+                if rate and rate != _rate_of(hosted.model):
+                    add_former_rate(self.database, hosted.name, rate)
         except BaseException:
             hosted.model = OnlineModel.from_bytes(before)
             raise
@@ -148,7 +155,8 @@ class Registry:
 
     def _erase(self, name: str, *, keep_feeds: bool = False) -> None:
         self.database.run("DELETE FROM models WHERE name = ?", name)
-        for table in ("journal", "set_aside", "history", "taught", *(() if keep_feeds else ("feeds",))):
+        tables = "journal", "set_aside", "history", "taught", "former_rates"
+        for table in tables if keep_feeds else (*tables, "feeds"):
             self.database.run(f"DELETE FROM {table} WHERE model = ?", name)
 
     def _is_placeholder(self, hosted: HostedModel) -> bool:
@@ -168,10 +176,14 @@ def _build(kind: str, settings: dict[str, Any]) -> OnlineModel:
     return model_type(**settings)
 
 
-def _differences(stored: OnlineModel, wanted: OnlineModel, given: dict[str, Any]) -> list[str]:
+def _rate_of(model: OnlineModel) -> float | None:
+    return getattr(model.settings, _RATE, None)
+
+
+def _differences(stored: OnlineModel, wanted: OnlineModel, given: dict[str, Any]) -> dict[str, str]:
     """Only settings that were given count: leaving one out accepts the stored value."""
     if stored.kind != wanted.kind:
-        return [f"kind {stored.kind}, not {wanted.kind}"]
+        return {"kind": f"kind {stored.kind}, not {wanted.kind}"}
     old = msgspec.to_builtins(stored.settings) | {"shape": stored.shape}
     new = msgspec.to_builtins(wanted.settings) | {"shape": wanted.shape or stored.shape}
-    return [f"{key} = {old[key]!r}, not {new[key]!r}" for key in given if old.get(key) != new.get(key)]
+    return {key: f"{key} = {old[key]!r}, not {new[key]!r}" for key in given if old.get(key) != new.get(key)}

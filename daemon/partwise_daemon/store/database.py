@@ -36,6 +36,7 @@ CREATE TABLE refusals (
     client TEXT, number INTEGER, code TEXT NOT NULL, message TEXT NOT NULL, PRIMARY KEY (client, number));
 CREATE TABLE taught (
     id INTEGER PRIMARY KEY, model TEXT NOT NULL, label TEXT NOT NULL, fingerprints BLOB NOT NULL);
+CREATE TABLE former_rates (model TEXT, rate REAL, PRIMARY KEY (model, rate));
 COMMIT;
 PRAGMA journal_mode = WAL;
 """

@@ -59,11 +59,12 @@ def _rewrite(database: Database, table: str, columns: list[str], change: Callabl
 
 
 def _to_format_2(database: Database) -> None:
-    """Models remember their images' fingerprints, a label has one spelling, and a part model categories."""
+    """Models keep fingerprints and former rates, a label has one spelling, and parts have categories."""
     database.run(
         "CREATE TABLE taught ("
         "id INTEGER PRIMARY KEY, model TEXT NOT NULL, label TEXT NOT NULL, fingerprints BLOB NOT NULL)"
     )
+    database.run("CREATE TABLE former_rates (model TEXT, rate REAL, PRIMARY KEY (model, rate))")
     _rewrite(database, "journal", ["entry"], _entry_to_format_2)
     _rewrite(database, "history", ["measures", "snapshot"], _history_to_format_2)
 
@@ -92,7 +93,7 @@ def _history_to_format_2(measures: dict[str, Any], snapshot: dict[str, Any]) -> 
     else:
         categories = [_only_category(snapshot)] if snapshot["mean_image"] else []
         snapshot |= {"categories": categories, "advice": None}
-        measures["categories"] = len(categories)
+        measures |= {"categories": len(categories), **({"share_1": 1.0} if categories else {})}
 
 
 def _only_category(snapshot: dict[str, Any]) -> dict[str, Any]:

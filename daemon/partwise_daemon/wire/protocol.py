@@ -213,7 +213,14 @@ _Edit = functools.reduce(operator.or_, Edit.__subclasses__())
 _requests = msgspec.msgpack.Decoder(Learn | Match | Find | _Query | _Change | _Edit)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError, ValueError, OverflowError)
 
-encode = msgspec.msgpack.Encoder().encode
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is not a plain value")
+
+
+encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
 
 
 def decode_request(header: bytes) -> Request:
@@ -270,7 +277,7 @@ def in_headers(images: Iterable[Marked]) -> Iterator[list[Marked]]:
 def encode_request(request: Request) -> bytes:
     """A header that holds a user's values, which may be NumPy's. Raises `BadRequest` for odd ones."""
     try:
-        header = msgspec.msgpack.encode(request, enc_hook=_plain)
+        header = encode(request)
     except (TypeError, ValueError, OverflowError) as error:
         raise BadRequest(f"cannot send this request: {error}") from None
     _check_header_size(header)
@@ -280,12 +287,6 @@ def encode_request(request: Request) -> bytes:
 def topic(stream: Stream, model: str) -> bytes:
     """The last slash keeps the subscribers of "face" from hearing "faces"."""
     return f"{stream}/{model}/".encode()
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise TypeError(f"a {type(value).__name__} is not a plain value")
 
 
 def _skim(header: bytes) -> _AnyHeader:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadSettings
 
+from ..advice import advising
 from ..counting import Count
 from ..options import add_client_options, open_client_for
-from ..progress import left_out
+from ..progress import left_out, warn
 from ..source_options import add_source_options, open_source
 
 if TYPE_CHECKING:
@@ -51,10 +52,15 @@ def _feed(client: "Client", source: "Source", again: bool) -> int:
     from ...feeding import feed
 
     count = Count(lambda: left_out(source))
+    outcomes = feed(client, source, again=again)
     try:
-        count.follow(feed(client, source, again=again), source.total)
+        count.follow(
+            advising(outcomes, lambda: client.info().advice) if source.live else outcomes, source.total
+        )
     finally:
         print(count.summary, flush=True)
+    if count.learned and (advice := client.info().advice):
+        warn(advice)
     if count.known and not count.learned:
         print("To learn the same files once more, add --again.")
     return 1 if count.failed else 0

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadInput, BadSettings
 
+from ..advice import advising
 from ..counting import Count
 from ..kernels import load_kernels
 from ..model_file import add_output_options, check_output, write_output
@@ -79,7 +80,13 @@ def run(args: argparse.Namespace) -> int:
     if not model.images:
         raise BadInput(f"nothing was written. {counted.summary}")
     write_output(model, args, counted.summary)
+    if advice := _advice(model):
+        warn(advice)
     return 1 if counted.failed else 0
+
+
+def _advice(model: "OnlineModel") -> str | None:
+    return getattr(model.snapshot(), "advice", None)
 
 
 def _kind(args: argparse.Namespace) -> str:
@@ -105,9 +112,10 @@ def _shard_count(args: argparse.Namespace, kind: str) -> int:
 def _fit_here(model: "OnlineModel", source: "Source") -> Count:
     from ...fitting import learn_each
 
+    outcomes = learn_each(model, _until_interrupted(source) if source.live else source, live=source.live)
     if source.live:
         warn("Learning until Ctrl-C, which saves.")
-    outcomes = learn_each(model, _until_interrupted(source) if source.live else source, live=source.live)
+        outcomes = advising(outcomes, lambda: _advice(model))
     counted = Count(lambda: left_out(source))
     counted.follow(outcomes, source.total)
     return counted
@@ -149,8 +157,9 @@ def _fit_shards(
     jobs = plan(model, source, shards)
     results: list[Result] = []
     messages = on_cluster(jobs, scheduler) if scheduler else in_processes(jobs)
-    counted = Count()
+    counted = Count(lambda: left_out(source))
     counted.follow(_outcomes(messages, results), source.total)
+    source.gather([result.tally for result in results])
     return merged(results), counted
 
 

@@ -14,7 +14,8 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "merge",
         help="join saved models into one",
-        description="Join part models of one kind of object. Counts add up, and the result can learn on.",
+        description="Join part models. Alike categories become one, the others are kept side by side, and "
+        "the result can learn on.",
     )
     parser.add_argument("first", type=Path, metavar="MODEL", help="a file from `fit` or `models export`")
     parser.add_argument("others", type=Path, nargs="+", metavar="MODEL", help="the others")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "models",
-        help="create, list, freeze, relabel, export, import or delete models",
+        help="create, list, freeze, set, relabel, export, import or delete models",
         description="Manage the daemon's named models. With no action, list them.",
     )
     add_client_options(parser, model=False)
@@ -42,6 +42,14 @@ def add_parser(subparsers: Any) -> None:
     add_settings_options(creating)
     add("freeze", _freeze, "let a model only match")
     add("unfreeze", _unfreeze, "let a frozen model learn again")
+    setting = add("set", _set, "move a part model's thresholds at once, even if it is frozen")
+    setting.add_argument(
+        "--false-alarm-rate",
+        type=float,
+        required=True,
+        metavar="R",
+        help="the share of good items that may be called odd, such as 0.01",
+    )
     renaming = add("rename-label", _rename_label, "rename a views model's label, or join it to another")
     renaming.add_argument("old", metavar="OLD")
     renaming.add_argument("new", metavar="NEW")
@@ -77,6 +85,12 @@ def _freeze(client: "Client", args: argparse.Namespace) -> None:
 
 def _unfreeze(client: "Client", args: argparse.Namespace) -> None:
     print_models([client.unfreeze()])
+
+
+def _set(client: "Client", args: argparse.Namespace) -> None:
+    before = client.info().settings
+    rate = client.set_false_alarm_rate(args.false_alarm_rate).settings["false_alarm_rate"]
+    print(f"Set the false-alarm rate of {client.model} to {rate:g}, from {before['false_alarm_rate']:g}")
 
 
 def _rename_label(client: "Client", args: argparse.Namespace) -> None:

@@ -42,6 +42,7 @@ def _print_status(status: "Status", endpoint: str) -> None:
         ("refused", ", ".join(f"{n:,} {code}" for code, n in status.rejections.items()) or "nothing"),
         *([("ERROR", status.storage_error)] if status.storage_error else []),
         *(("set aside", f"{it.source or 'an image'} of {it.model}: {it.reason}") for it in status.set_aside),
+        *(("advice", f"{model.name}: {model.advice}") for model in status.models if model.advice),
     ]
     for name, text in lines:
         print(f"{name:<10}{printable(text)}")
