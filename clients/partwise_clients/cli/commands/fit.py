@@ -80,13 +80,7 @@ def run(args: argparse.Namespace) -> int:
     if not model.images:
         raise BadInput(f"nothing was written. {counted.summary}")
     write_output(model, args, counted.summary)
-    if advice := _advice(model):
-        warn(advice)
     return 1 if counted.failed else 0
-
-
-def _advice(model: "OnlineModel") -> str | None:
-    return getattr(model.snapshot(), "advice", None)
 
 
 def _kind(args: argparse.Namespace) -> str:
@@ -115,7 +109,7 @@ def _fit_here(model: "OnlineModel", source: "Source") -> Count:
     outcomes = learn_each(model, _until_interrupted(source) if source.live else source, live=source.live)
     if source.live:
         warn("Learning until Ctrl-C, which saves.")
-        outcomes = advising(outcomes, lambda: _advice(model))
+        outcomes = advising(outcomes, lambda: getattr(model.snapshot(), "advice", None))
     counted = Count(lambda: left_out(source))
     counted.follow(outcomes, source.total)
     return counted
