@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from daemons import wait_until
+from partwise_clients.cli.demo_stream import SCENE
 from scenes import scenes
 
 
@@ -22,12 +23,18 @@ def scratch(tmp_path, monkeypatch):
     return tmp_path / "scratch"
 
 
-def test_the_demo_finds_both_eyes_and_leaves_only_its_figure(partwise, tmp_path):
-    printed = partwise("demo")
-    assert "Learned 200 images" in printed
-    places = np.array(re.findall(r"^ *\d+ +\d+ +\d +([\d.]+) +([\d.]+) ", printed, re.MULTILINE), float) / 102
-    for eye in ((0.3, 0.34), (0.7, 0.34)):
-        assert np.linalg.norm(places - eye, axis=1).min() < 0.06
+def test_the_demo_sorts_finds_and_judges_rightly_and_leaves_only_its_figure(partwise, tmp_path):
+    learned, scene, faulty = re.split("A new scene|A game pad that lacks", partwise("demo"))
+    assert "3 categories after 536 images" in learned
+
+    found = re.findall(r"category (\d+), box (-?\d+),(-?\d+),(\d+),(\d+)", scene)
+    ids, corners, sides = np.split(np.array(found, int), [1, 3], axis=1)
+    gaps = np.linalg.norm(np.array([place[:2] for _, place in SCENE])[:, None] - corners - sides / 2, axis=2)
+    assert len(found) == len(SCENE) and gaps.min(axis=1).max() < 15
+    kinds = {(name, int(id_)) for (name, _), id_ in zip(SCENE, ids[gaps.argmin(axis=1), 0], strict=True)}
+    assert len(kinds) == len({id_ for _, id_ in kinds}) == 3
+
+    assert re.search(rf"ODD \(part \d+ is missing\).* category {dict(kinds)['game pad']},", faulty)
     assert Image.open("partwise-demo.png").format == "PNG"
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["partwise-demo.png", "scratch"]
 

@@ -1,36 +1,43 @@
-"""`partwise demo`: the whole way from images to parts, through a daemon of its own."""
+"""`partwise demo`: the whole way from a raw stream to verdicts, through a daemon of its own."""
 
 import argparse
 import contextlib
 import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadInput
 
+from ...wording import plural
 from ..counting import Count
 from ..kernels import load_kernels
+from ..match_output import describe
 from ..plot_file import check_plot, save_figure
 from ..posix import require_posix
 from ..snapshot_output import draw, print_snapshot
 from ..terminal import printable
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from partwise_learner.images import LazyImage
 
-_FACES = 100  # the rest of the set is background
+    from ...client import Client
+
+_PARTS_PRINTED = 3  # of each sample category, so that the whole report fits a screen
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "demo",
-        help="learn from sample faces, or a folder, and draw the parts",
-        description="Start a private daemon, stream images to it, and print and draw the parts that it "
-        "learns. Only the figure is kept.",
+        help="learn from a sample stream, or a folder, and draw what is found",
+        description="Start a private daemon, stream images to it, and print and draw the categories and "
+        "parts that it learns. With the sample stream, also search a scene and judge a faulty item. "
+        "Only the figure is kept.",
     )
     parser.add_argument(
-        "folder", nargs="?", metavar="FOLDER", help="images of one kind of thing (default: sample faces)"
+        "folder", nargs="?", metavar="FOLDER", help="your own images (default: a sample stream)"
     )
     parser.add_argument(
         "--plot", metavar="FILE", default="partwise-demo.png", help="the figure (default: %(default)s)"
@@ -38,49 +45,57 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...client import Client
-    from ...feeding import results_in_order
-    from ...sources import Source
-
     require_posix()
     check_plot(args.plot, args.folder)
-    images: Source | list[LazyImage]
-    total: int | None
-    if args.folder is None:
-        images = _sample_faces()
-        total, what = len(images), f"{_FACES} faces from Labeled Faces in the Wild, and their mirror images"
-    else:
-        images = Source(args.folder)
-        if images.live:
-            raise BadInput("the demo takes stored images; for a camera, use `partwise serve` and `feed`")
-        total, what = images.total, printable(args.folder)
-    load_kernels("parts", "views")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     count = Count()
-    with _private_daemon() as endpoint, Client(endpoint) as client:
-        print(f"Streaming {what} to a private daemon at {endpoint}", flush=True)
-        count.follow(results_in_order(client, images, live=False, results=False), total)
-        snapshot = client.snapshot()
-    print(count.summary)
-    if not count.learned:
-        raise BadInput("there were no usable images")
-    print_snapshot(snapshot)
-    save_figure(draw(snapshot), args.plot)
+    save_figure(_show_samples(count) if args.folder is None else _show_folder(args.folder, count), args.plot)
     print("To keep a model, run `partwise serve`, and `partwise feed FOLDER` beside it.")
     return 1 if count.failed else 0
 
 
-def _sample_faces() -> list["LazyImage"]:
-    """The faces that come with scikit-image, 25 pixels square. The working frame enlarges them.
+def _show_samples(count: Count) -> "Figure":
+    from ..demo_figure import draw_demo
+    from ..demo_stream import CONTENTS, pictures
 
-    They are from Labeled Faces in the Wild (Huang, Ramesh, Berg and Learned-Miller, 2007).
-    """
-    from skimage.data import lfw_subset
+    samples = pictures()
+    with _taught(samples.stream, len(samples.stream), CONTENTS, count) as client:
+        snapshot = client.snapshot()
+        found, faulty = client.find(samples.scene), client.match_one(samples.faulty)
+    print_snapshot(snapshot, _PARTS_PRINTED)
+    print(f"\nA new scene: {plural(len(found), 'object')} found")
+    for match in found:
+        print(f"  {describe(match)}")
+    print(f"A game pad that lacks a button:\n  {describe(faulty)}\n")
+    return draw_demo(samples, snapshot, found, faulty)
 
-    from partwise_learner.images import LazyImage
 
-    faces = enumerate(lfw_subset()[:_FACES], 1)
-    return [LazyImage(f"face {number}", view) for number, face in faces for view in (face, face[:, ::-1])]
+def _show_folder(folder: str, count: Count) -> "Figure":
+    from ...sources import Source
+
+    images = Source(folder)
+    if images.live:
+        raise BadInput("the demo takes stored images; for a camera, use `partwise serve` and `feed`")
+    with _taught(images, images.total, printable(folder), count) as client:
+        snapshot = client.snapshot()
+    print_snapshot(snapshot)
+    return draw(snapshot)
+
+
+@contextlib.contextmanager
+def _taught(images: Iterable["LazyImage"], total: int | None, what: str, count: Count) -> Iterator["Client"]:
+    """A client of a private daemon that has learned the images."""
+    from ...client import Client
+    from ...feeding import results_in_order
+
+    load_kernels("parts", "views")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _private_daemon() as endpoint, Client(endpoint) as client:
+        print(f"Streaming {what} to a private daemon at {endpoint}", flush=True)
+        count.follow(results_in_order(client, images, live=False, results=False), total)
+        print(count.summary)
+        if not count.learned:
+            raise BadInput("there were no usable images")
+        yield client
 
 
 @contextlib.contextmanager
