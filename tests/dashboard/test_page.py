@@ -65,7 +65,8 @@ def test_a_part_model_from_empty_to_drifting_and_back_in_time(page, client):
         expect(shown).to_contain_text("no lamp.png")
         expect(shown.locator(".odd")).to_have_text("odd")
         expect(shown.locator(".reason")).to_have_text(faulty.reason)
-        expect(shown).to_contain_text(f"category {faulty.category}, odd below {faulty.threshold:.2f}")
+        expect(shown).to_contain_text(f"category {faulty.category}")
+        expect(shown).to_contain_text(f"threshold {faulty.threshold:.2f}")
         assert rectangle(shown) == pytest.approx(faulty.box, abs=0.01)
 
     client.match_one(LazyImage("kite.png", scenes(1, parts=KITE)[0]))

@@ -19,7 +19,7 @@ _PART_COLOUR = "#00d5ff"  # none of those in the key
 def draw_demo(pictures: Pictures, snapshot: Snapshot, found: Sequence[Match], faulty: Match) -> Figure:
     figure = Figure(figsize=(14, 5.5), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=(2, 3.5), squeeze=False).flat
-    learned, searched, judged = bottom.subfigures(1, 3, width_ratios=(7.4, 4.1, 2.5))
+    learned, searched, judged = bottom.subfigures(1, 3, width_ratios=(7.5, 3.8, 2.7))
 
     _title(top, f"1. A raw stream: the first {np.prod(_STRIP)} of {len(pictures.stream)} unlabelled pictures")
     for panel, image in zip(top.subplots(*_STRIP).flat, pictures.stream, strict=False):
@@ -37,12 +37,12 @@ def draw_demo(pictures: Pictures, snapshot: Snapshot, found: Sequence[Match], fa
             outline(panel, part, _PART_COLOUR)
 
     _title(searched, "3. Objects found in a new scene")
-    show_scene(searched.add_subplot(anchor="N"), Scene(None, pictures.scene, found), 4.1)
+    show_scene(searched.add_subplot(anchor="N"), Scene(None, pictures.scene, found), 3.8)
     _title(judged, "4. A faulty item")
-    show_scene(judged.add_subplot(anchor="N"), Scene(None, pictures.faulty, [faulty]), 2.5)
+    show_scene(judged.add_subplot(anchor="N"), Scene(None, pictures.faulty, [faulty]), 2.7)
     add_key(figure)
     return figure
 
 
 def _title(step: SubFigure, text: str) -> None:
-    step.suptitle(text, x=0.01, ha="left", fontweight="bold")
+    step.suptitle(f" {text}", x=0, ha="left", fontweight="bold")

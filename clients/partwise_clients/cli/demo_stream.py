@@ -32,9 +32,8 @@ class Place(NamedTuple):
 
 SCENE = [
     ("game pad", Place(95, 85, 1.3, 25)),
-    ("game pad", Place(400, 235, 0.9, 200)),
+    ("game pad", Place(405, 150, 0.9, 250)),
     ("key", Place(245, 220, 1.3, 130)),
-    ("key", Place(405, 80, 1.0, 290)),
     ("face", Place(262, 78, 0.85, 0)),
     ("face", Place(85, 228, 1.0, 0)),
 ]

@@ -114,7 +114,7 @@ def _known_object(known: KnownObject) -> Markup:
 
 def _category(category: CategorySnapshot, scales: int) -> Markup:
     """Its facts, its best parts, and its parts at each scale from coarse to fine."""
-    threshold = "No verdicts" if category.threshold is None else f"Odd below {category.threshold:.2f}"
+    threshold = "No verdicts" if category.threshold is None else f"Threshold {category.threshold:.2f}"
     facts = box(
         "facts",
         tag("h3", f"Category {category.id}"),
@@ -196,8 +196,8 @@ def _judgement(match: Match | ViewMatch) -> list[Markup]:
     if isinstance(match, Match):
         word, odd = {True: "typical", False: "odd", None: "no verdict"}[match.typical], match.typical is False
         facts = ["no category" if match.category is None else f"category {match.category}"]
-        facts += [] if match.threshold is None else [f"odd below {match.threshold:.2f}"]
-        grounds = [box("reason", match.reason or ""), box("note", ", ".join(facts))]
+        facts += [] if match.threshold is None else [f"threshold {match.threshold:.2f}"]
+        grounds = [box("reason", match.reason or ""), *(box("note", fact) for fact in facts)]
     else:
         word, odd, grounds = match.label or "unknown", match.label is None, []
     label = box("label odd" if odd else "label", word)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from ...client import Client
 
-_PARTS_PRINTED = 3  # of each sample category, so that the whole report fits a screen
+_PARTS_PRINTED = 3  # of each sample category; more would bury the verdicts
 
 
 def add_parser(subparsers: Any) -> None:
