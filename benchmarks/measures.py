@@ -47,11 +47,6 @@ def print_table(description: str, sections) -> None:
             print(f"| {row[0][0]} | {spread([figure for _, figure in row], 2)} |", flush=True)
 
 
-def auroc_of(good, odd) -> float:
-    good, odd = (np.array([m.score for m in each]) for each in (good, odd))
-    return float(np.mean(good[:, None] > odd))
-
-
 def orl(data: Path) -> list[np.ndarray]:
     """In file order: ten images of each person in turn."""
     return pictures(data / "orl", "s*/*.pgm")

@@ -11,6 +11,7 @@ from scipy.special import comb
 from benchmarks import measures
 from benchmarks.measures import learned, pictures, shuffled
 from partwise_learner import Learner
+from partwise_learner.evaluation import evaluate
 
 ONE_CLASS = ["orl", "wings", "rooms"]
 ONE_CLASS += [f"{name}/train" for name in ("lfpw", "cars", "motorbikes", "bottles", "necks", "nuts", "trays")]
@@ -97,7 +98,7 @@ def angle_rows(data: Path, seed: int) -> Rows:
     (train, _), (good, angles), (odd, _) = (turned(each, rng) for each in measures.labelled(data / "bottles"))
     learner = learned(train, seed)
     matches = learner.match_many(good)
-    yield "`bottles`, turned at random: AUROC", measures.auroc_of(matches, learner.match_many(odd))
+    yield "`bottles`, turned at random: AUROC", evaluate(matches, {"odd": learner.match_many(odd)}).auroc
     yield "… good ones with `pose.angle` within 5°", np.mean(angle_errors(matches, angles) <= 5)
     yield "… median error of the angle (°)", np.median(angle_errors(matches, angles))
 

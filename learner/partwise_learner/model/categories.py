@@ -27,11 +27,8 @@ SETTLED = LEAST_IMAGES  # the images at which a category's frame is chosen for g
 ENOUGH = 40  # different images, before the model gives verdicts
 
 _POOL_MEMORY = 1000  # images after which a stranger is forgotten
-_FIRST_WAIT, _WAIT_GROWTH, _LONGEST_WAIT = (
-    3,
-    1.4,
-    48,
-)  # strangers between searches of the pool, of about 0.1 s
+# Strangers between searches of the pool, which take 0.1 s or more: at first, and growing with each failure.
+_FIRST_WAIT, _WAIT_GROWTH = 3, 1.4
 # Repeats that make a still scene: the first one, and another, which may only be something in the way.
 _FIRST_SCENE, _LATER_SCENE = 2, 100
 _SCENE_RATE = 0.05  # at which a still scene follows the light
@@ -155,7 +152,7 @@ class Categories:
         """Found every category that the pool holds."""
         tally = self.tally
         self.all = [category for category in self.all if not category.is_stillborn]
-        tally.waited, tally.wait = 0, min(math.ceil(_WAIT_GROWTH * tally.wait), _LONGEST_WAIT)
+        tally.waited, tally.wait = 0, min(math.ceil(_WAIT_GROWTH * tally.wait), POOL)
         if len(self.pool) == founding.FEWEST:
             tally.wait = _FIRST_WAIT
         while self._has_room() and (founders := founding.discover(self.pool, self.settings)):

@@ -156,7 +156,7 @@ def _congealed(
 ) -> tuple[list[Prepared], list[Placement]]:
     """The group that grows from a seed, in the pool's order, and where the frame lies on each member."""
     members = {pool.index(seed): seed.fitted(shape)}
-    for size in (2, 4, 8, count, count):
+    for size in (2, 4, count, count):
         filter_ = discriminant(np.mean([_patch(pool[row], shape, at) for row, at in members.items()], axis=0))
         found = [_best(picture, shape, filter_, turns, reach) for picture in pool]
         responses = np.array([response for response, _ in found])

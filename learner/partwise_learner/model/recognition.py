@@ -9,7 +9,7 @@ from .prepared import Prepared
 _TRIED = 3  # categories that are aligned before a picture is a stranger; each costs a third of a step
 _TRIED_WIDELY = 2  # and that are then sought in unusual poses
 _PROMISING = 0.6  # of the detector's usual response, for an unusual pose to be aligned
-# The correlation that an unusual pose must reach, and add. Among so many poses, any picture fits one a little.
+# The correlation that an unusual pose must reach, and add: any picture fits one of so many a little.
 _WIDELY, _WIDE_GAIN = 0.42, 0.05
 
 
