@@ -58,7 +58,11 @@ def mishaps(clean: list[np.ndarray], rng) -> dict[str, list[np.ndarray]]:
         "the line stops at the end": clean + frames(clean[5], 300, 2),
         "the line stands still first": frames(clean[5], 300, 2) + clean,
         "a frozen picture late": clean[:most] + 300 * [clean[most]] + clean[most:],
-        "a blank and a strip first": [np.zeros(shape, np.uint8), np.tile(clean[0][:10], (1, 20, 1)[: len(shape)]), *clean],
+        "a blank and a strip first": [
+            np.zeros(shape, np.uint8),
+            np.tile(clean[0][:10], (1, 20, 1)[: len(shape)]),
+            *clean,
+        ],
     }
 
 

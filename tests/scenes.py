@@ -65,3 +65,35 @@ def part_at(snapshot, name, parts=ROBOT):
         if off < 3 and 0.75 < part.ellipse.major / major < 1.3:
             return index
     raise AssertionError(f"no part is the {name}")
+
+
+def verdicts(learner):
+    """The shares of 60 new robots, and of 20 that lack their dial, that a model calls odd."""
+    broken = {name: part for name, part in ROBOT.items() if name != "dial"}
+    return [
+        np.mean([match.typical is False for match in learner.match_many(images)])
+        for images in (scenes(60, seed=101), scenes(20, seed=102, parts=broken))
+    ]
+
+
+def on_ground(rng, shape, things):
+    """A mottled ground with each of (parts, x, y, height, clockwise degrees) on it."""
+    image = 0.4 + 0.6 * ndimage.gaussian_filter(rng.normal(size=shape), 6)
+    rows, columns = np.indices(shape)
+    for parts, x, y, height, angle in things:
+        own = (columns + 1j * rows - complex(x, y)) / (height * np.exp(1j * np.radians(angle)))
+        for across, down, half_width, half_height, brightness in parts.values():
+            offset = own - complex((across - 0.5) * 92 / 112, down - 0.5) - complex(*rng.normal(0, 0.004, 2))
+            inside = (offset.real / (half_width * 92 / 112)) ** 2 + (offset.imag / half_height) ** 2 <= 1
+            image[inside] = brightness + rng.normal(0, 0.02)
+    image = ndimage.gaussian_filter(image, 0.6) + rng.normal(0, 0.015, shape)
+    return (np.clip(image, 0, 1) * 255).astype(np.uint8)
+
+
+def dropped(count, seed=0, parts=ROBOT, most=180):
+    """Things at any angle up to `most`, near the middle of a square; and their angles."""
+    rng = np.random.default_rng(seed)
+    angles = rng.uniform(-most, most, count)
+    return [
+        on_ground(rng, (150, 150), [(parts, *rng.normal(75, 3, 2), 112, angle)]) for angle in angles
+    ], angles

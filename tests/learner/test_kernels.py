@@ -9,8 +9,9 @@ from scipy import ndimage
 from partwise_learner import Learner
 from partwise_learner.appearance import modes
 from partwise_learner.images import to_frame
+from partwise_learner.judging import usable
 from partwise_learner.parts import candidates, consensus, features
-from partwise_learner.pose import bending, blocks, edges, grid, sampling
+from partwise_learner.pose import bending, blocks, detector, edges, grid, sampling, whitening
 from partwise_learner.settings import resolve
 from scenes import scenes
 
@@ -88,11 +89,11 @@ def test_solving(seed, size):
 def test_candidates_follow_section_6():
     learner, (*seen, image) = Learner("paper", features=["x", "y", "contrast"], rho=0.99), scenes(4)
     learner.learn_many(seen)
-    prepared = learner.prepare(to_frame(image))
-    reading = learner.category.read(prepared)
-    tree, borders, made = prepared.tree, prepared.borders, prepared.hypotheses
+    (category,) = learner.categories
+    alignment = category.see(learner.prepare(to_frame(image)), None).alignment
+    findings, (tree, borders, made) = category.find_parts(alignment), alignment.view.regions
     coarse, fine = learner.nodes(2), learner.nodes(3)
-    bounds, winners = made.first[tree.first], reading.findings.answers[0][2].winners
+    bounds, winners = made.first[tree.first], findings.answers[0][2].winners
     hypotheses = [set(row) for row in made.members[bounds[3] :].tolist()]
     singles = made.first[tree.first[3] : tree.first[4]] - bounds[3]
 
@@ -107,14 +108,14 @@ def test_candidates_follow_section_6():
         for node, winner in enumerate(winners)
         if winner >= 0
     }
-    allowed = reading.findings.answers[0][3].allowed
+    allowed = findings.answers[0][3].allowed
     for node, guides in enumerate(fine.guides):
         offers = [regions for above, regions in matched.items() if set(coarse.merged[above]) & set(guides)]
         by_children = [any(members <= regions for regions in offers) for members in hypotheses]
         near = set()
         if not any(guides[0] in coarse.merged[above] for above in matched):
             centre = (fine.weights[node, :2] + 1 - fine.weights[node, 9:11]) / 2
-            nearest = np.linalg.norm(reading.findings.inputs[3][:2, singles].T - centre, axis=1).argmin()
+            nearest = np.linalg.norm(findings.inputs[3][:2, singles].T - centre, axis=1).argmin()
             near = with_neighbours([tree.first[3] + nearest])
         assert list(allowed[node] & candidates.BY_CHILDREN > 0) == by_children
         assert list(allowed[node] & candidates.BY_CENTROID > 0) == [members <= near for members in hypotheses]
@@ -137,3 +138,45 @@ def test_modes_keep_their_distances_and_lose_no_count():
     flat = clusters.means.reshape(modes.MODES, -1)
     assert clusters.counts.sum() == 40
     assert clusters.gaps == pytest.approx(((flat[:, None] - flat) ** 2).sum(axis=2), rel=1e-3)
+
+
+@given(seeds, st.integers(0, 3))
+def test_a_scan_is_the_filter_times_each_patch(seed, quarter_turns):
+    rng, step = np.random.default_rng(seed), 3 * np.exp(1j * (0.2 + quarter_turns * np.pi / 2))
+    image = edges.Map(rng.normal(size=(40, 40, 8)).astype(np.float32), -39 - 39j, 2.0)
+    filter_ = rng.normal(size=(3, 4, 8)).astype(np.float32)
+    expected = np.empty((3, 5))
+    for y, x in np.ndindex(expected.shape):
+        places = (5 + step * (grid.lattice(3, 4, 1) + complex(x - 2, y - 1))).astype(np.complex64)
+        cells = sampling.sample(*image, places.ravel(), np.complex64(step))[0] - whitening.background_mean()
+        expected[y, x] = (cells * filter_.reshape(-1, 8)).sum()
+    assert detector.scan(image, filter_, 5, step, (1, 2)) == pytest.approx(expected, abs=1e-3)
+    response, place, chosen = detector.best(image, filter_, 5, np.array([step]), (1, 2))
+    y, x = np.unravel_index(expected.argmax(), expected.shape)
+    assert (response, place, chosen) == pytest.approx(
+        (expected.max(), 5 + step * complex(x - 2, y - 1), step), abs=1e-3
+    )
+
+
+def test_the_discriminant_solves_the_backgrounds_covariance():
+    mean = np.random.default_rng(0).normal(size=(5, 6, 8))
+    (rows, columns), lags = np.indices((5, 6)).reshape(2, -1), whitening._background()[1]
+    blocks = lags[rows - rows[:, None] + len(lags) // 2, columns - columns[:, None] + len(lags) // 2]
+    covariance = blocks.transpose(0, 2, 1, 3).reshape(240, 240)
+    covariance += whitening._RIDGE * covariance.diagonal().mean() * np.eye(240)
+    exact = np.linalg.solve(covariance, (mean - whitening.background_mean()).ravel())
+    filter_ = whitening.discriminant(mean).ravel()
+    assert np.corrcoef(filter_, exact)[0, 1] > 0.99
+    assert filter_ @ covariance @ filter_ == pytest.approx(1, abs=0.01)
+
+
+@given(seeds, st.integers(8, 150), st.integers(8, 150))
+def test_thumbnails(seed, height, width):
+    gray, block = (
+        np.random.default_rng(seed).integers(0, 256, (height, width), np.uint8),
+        -(-max(height, width) // 48),
+    )
+    rows, columns = height // block, width // block
+    sums = gray[: rows * block, : columns * block].reshape(rows, block, columns, block).sum(axis=(1, 3))
+    expected = np.pad(sums - sums.mean(), ((0, 48 - rows), (0, 48 - columns)))
+    assert usable.thumbnail_of(gray) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-4)

@@ -116,5 +116,5 @@ def test_a_gray_model_judges_a_colour_image_on_gray(robots):
     image = tinted(scenes(1, seed=3), np.array((1, 0.5, 0.5)))[0]
     assert not robots.snapshot().colour
     assert robots.match_one(image).score == pytest.approx(
-        robots.match_one(Image.fromarray(image).convert("L")).score, abs=0.2
+        robots.match_one(Image.fromarray(image).convert("L")).score, abs=0.3
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from partwise_learner import BadModel, Learner, ViewRecognizer, merge
-from scenes import KITE, ROBOT, part_at, scene, scenes
+from scenes import KITE, ROBOT, dropped, part_at, scene, scenes, verdicts
 
 
 def learned(images, **settings):
@@ -56,13 +56,45 @@ def test_an_empty_model_adds_nothing(robots):
 @pytest.mark.parametrize(
     ("other", "reason"),
     [
-        (lambda: learned(scenes(60, parts=KITE)), "same kind of object"),
-        (lambda: learned(scenes(5, shape=(60, 160))), "frames differ"),
         (lambda: learned(scenes(5), preset="paper"), "preset"),
-        (lambda: learned(image[..., None] * [1, 0.5, 0.2] for image in scenes(5)), "colour"),
+        (lambda: learned(image[..., None] * [1, 0.5, 0.2] for image in scenes(30)), "colour"),
         (ViewRecognizer, "only part models"),
     ],
 )
 def test_models_that_do_not_fit_are_refused_with_the_reason(robots, other, reason):
     with pytest.raises(BadModel, match=reason):
         merge([robots, other()])
+
+
+def test_another_kind_becomes_another_category_with_ids_of_its_own_if_there_is_room(robots):
+    merged = merge([robots, learned(scenes(60, parts=KITE, shape=(80, 130)))])
+    first, second = Learner.from_bytes(merged.to_bytes()).snapshot().categories
+    assert (first.images, second.images) == (300, 60) and first.parts == robots.snapshot().parts
+    assert second.parts and not {part.id for part in first.parts} & {part.id for part in second.parts}
+    assert merged.match_one(scenes(1, seed=1, parts=KITE, shape=(80, 130))[0]).category == second.id
+    with pytest.raises(BadModel, match="max_categories=1"):
+        merge([learned(scenes(40, parts=parts), max_categories=1) for parts in (ROBOT, KITE)])
+
+
+@pytest.mark.parametrize("shards", [2, 4, 16, 64])
+def test_merged_shards_give_the_verdicts_of_one_stream(shards):
+    images = scenes(256)
+    merged = merge([learned(images[shard::shards]) for shard in range(shards)], one_source=True)
+    assert merged.images == 256 and len(merged.snapshot().categories) == 1
+    alarms, hits = verdicts(merged)
+    assert alarms <= 0.12 and hits >= 0.9
+
+
+def test_models_whose_frames_lie_at_different_angles_are_turned_together():
+    merged = merge([learned(dropped(60, seed)[0]) for seed in (1, 2)])
+    (category,) = merged.snapshot().categories
+    good = merged.match_many(dropped(30, seed=3)[0])
+    assert category.images >= 115 and category.parts[0].frequency > 0.9
+    assert sum(bool(match.typical) for match in good) >= 25
+
+
+def test_two_long_streams_share_the_calibration():
+    rng = np.random.default_rng(0)
+    loose, tight = ([scene(rng, jitter=jitter)[0] for _ in range(560)] for jitter in (0.014, 0.003))
+    merged = merge([learned(loose[:500]), learned(tight[:490])])
+    assert np.mean([match.typical is False for match in merged.match_many(loose[500:])]) <= 0.2

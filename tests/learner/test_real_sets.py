@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import measures
+from benchmarks import measures, streams, verdicts
 from benchmarks.measures import learned, pictures, shuffled
 from partwise_learner import Learner, merge
 
@@ -71,3 +71,22 @@ def test_does_not_decay(faces):
         learner.learn_many(image for epoch in epochs for image in shuffled(faces, epoch))
         rates.append(measures.found_rate(learner, faces))
     assert min(rates) >= 0.5 and rates[1] >= 0.95 * rates[0]
+
+
+def test_the_default_threshold_catches_what_the_best_one_would(data):
+    figures = [figure for _, figure in verdicts.threshold_rows(data, seed=0)]
+    assert min(figures[2::4]) >= -0.15 and np.mean(figures[3::4]) <= 0.1
+
+
+@pytest.mark.parametrize(
+    ("section", "least"),
+    [
+        (streams.angle_rows, [0.93, 0.95]),
+        (streams.scene_rows, [0.93, 0.85, 0.85]),
+        (streams.room_rows, [0.9]),
+        (streams.mixture_rows, [0.88]),
+    ],
+)
+def test_raw_streams(data, section, least):
+    for (name, figure), required in zip(section(data, seed=0), least, strict=False):
+        assert figure >= required, name

@@ -44,6 +44,10 @@ class Router:
         return Call(envelope[0], request, b"".join(payload), len(header) + size, answer)
 
     def _reply(self, envelope: list[bytes], reply_id: int | None, outcome: Outcome, duplicate: bool) -> None:
+        try:
+            outcome = outcome if isinstance(outcome, PartwiseError | bytes | None) else encode(outcome)
+        except TypeError as error:  # one faulty result must not stop the daemon
+            outcome = InternalError(f"the result cannot be sent: {error}")
         body = []
         if isinstance(outcome, PartwiseError):
             self._rejected(outcome)
@@ -52,7 +56,7 @@ class Router:
         else:
             header = Reply(reply_id, duplicate=duplicate)
             if outcome is not None:
-                body = [outcome if isinstance(outcome, bytes) else encode(outcome)]
+                body = [outcome]
         parts = [*envelope, encode(header), *body]
         if body and len(body[0]) >= _LARGE_REPLY:
             self._send_large(parts)

@@ -24,7 +24,10 @@ _MODE_CORRELATIONS, _LOCAL_WEIGHTS = (0.84, 0.96), (0.03, 0.85)
 _PARTS_WEIGHT = 0.3  # against the edges; the segmentation misses parts of good images too
 _GLARING = 4.0  # spreads; a flaw beyond this counts in full in any class
 _FLAW = 3.0  # spreads; a local departure beyond this is explained even if the image passes
-_TAIL = (0.3, 0.06)  # the quantiles through which the scores' lower tail is drawn
+_TAIL = (0.3, 0.07)  # the quantiles through which the lower tail is drawn; lower ones are truer, and noisier
+# The tail's scale against the good side's spread, up to so many images. A normal sample gives 0.75 at 5 %.
+_LONGEST_TAIL, _FEW = 1.1, 80
+_LEAST_GOOD_SIDE = 0.3  # spreads, for a class whose best images all score alike
 
 
 def cues_of(comparison: Comparison, share_found: float) -> np.ndarray:
@@ -114,12 +117,18 @@ _LOG_RATES = np.log(RATES)
 
 
 def lower_quantiles(scores: np.ndarray, rates: np.ndarray) -> np.ndarray:
-    """The values under which these shares of further scores will fall."""
-    scores = np.sort(scores)
-    shares = np.arange(1, len(scores) + 1) / (len(scores) + 1)
-    start, end = np.interp(_TAIL, shares, scores)
+    """The values under which these shares of further scores will fall.
+
+    The tail is taken to be exponential, which reaches rates that the sample cannot. In a small sample two or
+    three unlucky images would stretch it, so it may be only so much longer than the good side is.
+    """
+    scores, count = np.sort(scores), len(scores)
+    shares = np.arange(1, count + 1) / (count + 1)
+    start, end, median, good = np.interp((*_TAIL, 0.5, 5 / 6), shares, scores)
     tail = start + (end - start) * np.log(_TAIL[0] / rates) / math.log(_TAIL[0] / _TAIL[1])
-    return np.where(rates < _TAIL[0], tail, np.interp(rates, shares, scores))
+    longest = _LONGEST_TAIL * max(count / _FEW, 1) * max(good - median, _LEAST_GOOD_SIDE)
+    quantiles = np.where(rates < _TAIL[0], tail, np.interp(rates, shares, scores))
+    return np.maximum(quantiles, median - longest * np.log(0.5 / rates))
 
 
 @kernel

@@ -11,53 +11,74 @@ import numpy as np
 from ..images.frame import Exposure
 from .usable import DARK, WASHED_OUT
 
-_RANGE, _SHARE, _TOP, _BURNT, _WHITE, _WEIGHT = range(6)
-_LEAST_WEIGHT = 0.9  # of the means, which a model from before exposure was kept takes some images to reach
-_DEVIATIONS = 4.0  # beyond the usual; fewer reject more of a class whose lighting varies
+_RANGE, _SHARE, _TOP, _BURNT, _WHITE = range(5)
+_WINDOW, _LEAST_IMAGES = 64, 5  # of which the usual exposure is taken; more follow a slow change less well
+_SPREADS = 4.0  # under the median; fewer reject more of a class whose lighting varies
 _LEAST_DIMMING = math.log(2.5)  # less than this is a harmless change of light, however steady it has been
-_LEAST_BURN = 0.15  # of the frame, likewise
-_DEEP_DIMMING = math.log(20)  # more than lies between 12 and 16 bits, so it cannot be a change of scale
+_LEAST_BURN = 0.15  # of the frame's middle, likewise, beyond the most that has been seen
+_VARIED_BURN = 0.6  # where a class varies, less may be an object on a white ground
+_DEEP, _DEEP_DIMMING = (
+    math.log(1000),
+    math.log(20),
+)  # more than lies between 12 and 16 bits is no change of scale
 _BURNT_LEVEL, _FULL = 253, 0.98  # of the stretched pixels, in a picture that reaches this share of white
 
 
 class Lighting(NamedTuple):
-    """The running means, and those of the squares, of what `_measure` gives: (2, 6)."""
+    """How a category's latest images were exposed.
 
-    moments: np.ndarray
+    Attributes
+    ----------
+    recent, seen : (window, 5) and (1,)
+        A ring of what `_measure` gives, and how many images have entered it.
+    limits : (2, 5)
+        The medians, and the most that each may fall short of its median, or exceed it if it is the burn.
+    """
+
+    recent: np.ndarray
+    seen: np.ndarray
+    limits: np.ndarray
 
     @classmethod
     def empty(cls) -> "Lighting":
-        return cls(np.zeros((2, 6)))
+        return cls(np.zeros((_WINDOW, 5)), np.zeros(1, np.int64), np.zeros((2, 5)))
 
-    def learn(self, exposure: Exposure | None, gray: np.ndarray, rate: float) -> None:
-        if (seen := _measure(exposure, gray)) is not None:
-            self.moments[:] += rate * (np.array([seen, seen**2]) - self.moments)
+    def learn(self, exposure: Exposure | None, gray: np.ndarray) -> None:
+        if (measured := _measure(exposure, gray)) is None:
+            return
+        self.recent[self.seen[0] % _WINDOW] = measured
+        self.seen[0] += 1
+        if self.seen[0] < _WINDOW or self.seen[0] % _WINDOW == 0:
+            # The spread is of the better half, so that bad pictures among the first excuse no later ones.
+            ranked = np.sort(self.recent[: self.seen[0]], axis=0)
+            median, better = ranked[len(ranked) // 2], ranked[len(ranked) * 5 // 6]
+            self.limits[:] = median, np.maximum(_SPREADS * (better - median), _LEAST_DIMMING)
+            self.limits[1, _BURNT] = ranked[-1, _BURNT] - median[_BURNT] + _LEAST_BURN
 
-    def fault(self, exposure: Exposure | None, gray: np.ndarray) -> str | None:
-        """What is wrong with the exposure of a picture, of which `gray` shows the object."""
-        weight = self.moments[0, _WEIGHT]
-        if weight < _LEAST_WEIGHT or (seen := _measure(exposure, gray)) is None:
+    def fault(self, exposure: Exposure | None, gray: np.ndarray, steady: bool) -> str | None:
+        """What is wrong with the exposure of a picture, of which `gray` shows an object of a class that
+        is `steady`, or varies.
+        """
+        if self.seen[0] < _LEAST_IMAGES or (measured := _measure(exposure, gray)) is None:
             return None
-        usual, squares = self.moments / weight
-        loss, allowed = usual - seen, _DEVIATIONS * np.sqrt(np.maximum(squares - usual**2, 0))
+        usual, allowed = self.limits
+        loss = usual - measured
         # Either scale may be guessed wrong, so a range that is the usual one in its own units is no loss.
-        dimmed = loss[_SHARE] > max(allowed[_SHARE], _LEAST_DIMMING) and abs(loss[_RANGE]) > _LEAST_DIMMING
-        both_deep = min(usual[_WHITE], seen[_WHITE]) > math.log(1000)
-        if dimmed or (both_deep and loss[_RANGE] > _DEEP_DIMMING):
-            return WASHED_OUT if dimmed and seen[_TOP] > usual[_TOP] / 2 else DARK
-        return WASHED_OUT if -loss[_BURNT] > max(allowed[_BURNT], _LEAST_BURN) else None
+        if loss[_SHARE] > allowed[_SHARE] and abs(loss[_RANGE]) > _LEAST_DIMMING:
+            return WASHED_OUT if measured[_TOP] > usual[_TOP] / 2 else DARK
+        if min(usual[_WHITE], measured[_WHITE]) > _DEEP and loss[_RANGE] > _DEEP_DIMMING:
+            return DARK
+        return WASHED_OUT if -loss[_BURNT] > max(allowed[_BURNT], 0 if steady else _VARIED_BURN) else None
 
 
 def _measure(exposure: Exposure | None, gray: np.ndarray) -> np.ndarray | None:
     """The logarithm of the range, in its own units and as a share of white; the top as such a share; the
-    share of pixels that are burnt out; the logarithm of white; and 1.
+    share of the middle that is burnt out; and the logarithm of white.
     """
     if not exposure or not exposure.white or exposure.high <= exposure.low:
         return None
-    span, top, white = (
-        math.log(exposure.high - exposure.low),
-        exposure.high / exposure.white,
-        math.log(exposure.white),
-    )
-    burnt = np.count_nonzero(gray >= _BURNT_LEVEL) / gray.size if top >= _FULL else 0.0
-    return np.array([span, span - white, top, burnt, white, 1.0])
+    span, white = math.log(exposure.high - exposure.low), math.log(exposure.white)
+    top, (rows, columns) = exposure.high / exposure.white, gray.shape
+    middle = gray[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    burnt = np.count_nonzero(middle >= _BURNT_LEVEL) / middle.size if top >= _FULL else 0.0
+    return np.array([span, span - white, top, burnt, white])

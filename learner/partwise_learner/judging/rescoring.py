@@ -5,6 +5,7 @@ fare. Against the present modes it would meet itself. So each is scored by cross
 built from the others.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..pose.grid import Grid
 from ..weighting import Weighting, young_rate
 from .calibration import CUES, cues_of
 
-MOST_KEPT = 128  # images; by then the first cues are as good, and the kept ones are dropped
+MOST_KEPT = 200  # images; by then the first cues are as good, and the kept ones are dropped
 _FOLDS = 5  # more are less pessimistic, and cost time in proportion
 _STEP = 1 / 32  # of the kept values, which are bytes
 
@@ -59,21 +60,26 @@ class Kept(NamedTuple):
     def appearance(self, row: int) -> Appearance:
         return Appearance(self.values[row] * np.float32(_STEP), self.inside[row].astype(np.float32))
 
+    def modes(self, grid: Grid, rows: Iterable[int]) -> Modes:
+        """The modes of some of the images."""
+        modes = Modes.empty(grid)
+        for seen, row in enumerate(rows, 1):
+            appearance, channels = self.appearance(row), COLOUR if self.colour[row] else GRAY
+            modes.learn(
+                appearance, modes.distances(appearance, channels), channels, Weighting(1.0, young_rate(seen))
+            )
+        return modes
+
     def rescored(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         """The (images, CUES) of all, in gray; and of those that have colour, in colour."""
-        count = self.images
-        appearances, cues = [self.appearance(row) for row in range(count)], np.zeros((2, count, CUES))
-        known = self.found[self.found >= 0]
+        count, known = self.images, self.found[self.found >= 0]
         found = np.where(
             self.found >= 0, self.found, np.resize(known, count)
         )  # the first borrow later shares
+        cues = np.zeros((2, count, CUES))
         for fold in range(min(_FOLDS, count)):
-            modes = Modes.empty(grid)
-            for seen, row in enumerate(row for row in range(count) if row % _FOLDS != fold):
-                channels = COLOUR if self.colour[row] else GRAY
-                distances = modes.distances(appearances[row], channels)
-                modes.learn(appearances[row], distances, channels, Weighting(1.0, young_rate(seen + 1)))
+            modes = self.modes(grid, (row for row in range(count) if row % _FOLDS != fold))
             for row in range(fold, count, _FOLDS):
                 for kind, channels in enumerate((GRAY, COLOUR)[: 1 + self.colour[row]]):
-                    cues[kind, row] = cues_of(modes.compare(appearances[row], channels, grid), found[row])
+                    cues[kind, row] = cues_of(modes.compare(self.appearance(row), channels, grid), found[row])
         return cues[0], cues[1, self.colour]

@@ -9,7 +9,6 @@ import numpy as np
 from ..images import Shape, frame_shape
 from ..judging.calibration import LEAST_IMAGES
 from ..judging.drift import RECENT, REPEAT, STRANGER, Drift
-from ..judging.rescoring import MOST_KEPT
 from ..judging.usable import THUMBNAIL, same_picture
 from ..parts.finder import Findings, Ids
 from ..parts.rules import rules_of
@@ -24,13 +23,15 @@ from .recognition import Recognition, recognise
 POOL = 64  # strangers that wait; more find a rarer kind, and make the model larger
 REMEMBERED = 8  # different pictures of which a repeat is known, for cameras that take turns
 SETTLED = LEAST_IMAGES  # the images at which a category's frame is chosen for good
-ENOUGH = 40  # different images, before the model gives verdicts
+ENOUGH = 36  # different images before the model gives verdicts: any 40, of which a few may be near-repeats
 
 _POOL_MEMORY = 1000  # images after which a stranger is forgotten
 # Strangers between searches of the pool, which take 0.1 s or more: at first, and growing with each failure.
 _FIRST_WAIT, _WAIT_GROWTH = 3, 1.4
 # Repeats that make a still scene: the first one, and another, which may only be something in the way.
 _FIRST_SCENE, _LATER_SCENE = 2, 100
+_AWAY = 5  # different pictures, after which a still scene has come back
+_NOVEL = 0.15  # of correlation, by which founders must be more like each other than like any category
 _SCENE_RATE = 0.05  # at which a still scene follows the light
 _COMPARED_EVERY = 100  # of a category's images, it is compared with the others
 
@@ -52,8 +53,9 @@ class Tally(msgspec.Struct, forbid_unknown_fields=True):
         The image count at which each stranger entered the pool.
     waited, wait : int
         Strangers since the pool was last searched, and how many make it worth another search.
-    returned : bool
-        Whether a still scene has come back after something else, which a stopped line does not.
+    away, returned : int and bool
+        Different pictures since a still scene was last seen; and whether one has ever come back, which a
+        stopped line does not.
     """
 
     images: _Count = 0
@@ -64,6 +66,7 @@ class Tally(msgspec.Struct, forbid_unknown_fields=True):
     arrivals: list[_Count] = []
     waited: _Count = 0
     wait: _Count = founding.FEWEST
+    away: _Count = 0
     returned: bool = False
     drift: Drift = msgspec.field(default_factory=Drift)
 
@@ -118,7 +121,7 @@ class Categories:
 
     def reading(self, picture: Prepared, recognition: Recognition) -> Reading:
         category, sight, member = recognition
-        fault = category.lighting.fault(picture.frame.exposure, sight.alignment.view.gray)
+        fault = category.lighting.fault(picture.frame.exposure, sight.alignment.view.gray, category.is_steady)
         findings = category.find_parts(sight.alignment)
         return Reading(category, sight, member, findings, picture.useless or fault, bool(picture.useless))
 
@@ -144,9 +147,9 @@ class Categories:
         self.all.append(category)
         return category
 
-    def offer(self, picture: Prepared) -> None:
+    def offer(self, picture: Prepared, *, calibrate: bool) -> None:
         """Take a picture that another model has counted."""
-        self._take(picture, self.read(picture))
+        self._take(picture, self.read(picture), calibrate=calibrate)
 
     def _search_pool(self) -> None:
         """Found every category that the pool holds."""
@@ -156,6 +159,8 @@ class Categories:
         if len(self.pool) == founding.FEWEST:
             tally.wait = _FIRST_WAIT
         while self._has_room() and (founders := founding.discover(self.pool, self.settings)):
+            if not self._is_novel(founders):
+                return
             self._leave_pool(founders.pictures)
             self._found(founders)
             tally.wait = _FIRST_WAIT
@@ -173,7 +178,7 @@ class Categories:
             return reading.fault
         tally.repeats = tally.repeats + 1 if repeat else 0
         if not repeat:
-            tally.different += 1
+            tally.different, tally.away = tally.different + 1, tally.away + 1
             self.latest = np.concatenate([picture.thumbnail[None], self.latest[:-1]])
         if self._takes_all(picture):
             reading = reading or self.reading(picture, recognise([self.start(picture)], picture, True))
@@ -187,7 +192,7 @@ class Categories:
         self._take(picture, reading, calibrate=not repeat)
         return STRANGER if picture in self.pool else None
 
-    def _take(self, picture: Prepared, reading: Reading | None, *, calibrate: bool = True) -> None:
+    def _take(self, picture: Prepared, reading: Reading | None, *, calibrate: bool) -> None:
         """Let a member calibrate. Teach it if there is no doubt of it; let any other picture wait."""
         teaches = reading and reading.member and (self._takes_all(picture) or self._is_sure(reading))
         if reading and reading.member and calibrate:
@@ -226,8 +231,8 @@ class Categories:
     def _add_to_scene(self, picture: Prepared, reading: Reading) -> None:
         scene, tally = reading.category.scene, self.tally
         assert scene is not None
-        tally.returned |= same_picture(picture.thumbnail, self.latest) < 0
-        tally.different, tally.repeats = tally.different + 1, 0
+        tally.returned |= tally.away >= _AWAY
+        tally.different, tally.repeats, tally.away = tally.different + 1, 0, 0
         tally.drift.watch(False, adapt=True)
         scene += np.float32(_SCENE_RATE) * (picture.thumbnail - scene)
         reading.category.calibrate(reading.sight, reading.findings)
@@ -239,7 +244,7 @@ class Categories:
         if self.tally.repeats >= needed and all(category.scene is not None for category in self.all):
             if self.all:
                 self.tally.drift.report()
-            self.start(picture).scene = picture.thumbnail.copy()
+            self.start(picture).scene, self.tally.away = picture.thumbnail.copy(), 0
 
     def _join_pool(self, picture: Prepared) -> None:
         picture.forget_views()
@@ -254,6 +259,16 @@ class Categories:
             [self.tally.arrivals[row] for row in rows],
         )
 
+    def _is_novel(self, founders: founding.Arrangement) -> bool:
+        """The least usual members of a category are a little alike too."""
+        categories = [category for category in self.by_share() if category.scene is None]
+        known = (
+            [recognise(categories, picture, False).sight.correlation for picture in founders.pictures]
+            if categories
+            else [0]
+        )
+        return bool(founders.likeness > np.median(known) + _NOVEL)
+
     def _has_room(self) -> bool:
         """At the limit, a newcomer must have a better claim than the category that it would replace."""
         if len(self.all) < self.settings.max_categories:
@@ -265,17 +280,18 @@ class Categories:
         category = self._built(founders)
         category.pictures, category.counts.presence = list(founders.pictures), len(founders.pictures)
         alike = joining.most_alike(category, self.all)
-        if alike and alike[0].counts.images >= MOST_KEPT:
+        if alike and alike[0].counts.images >= _COMPARED_EVERY:
             return  # a batch of that category's faulty items, which are odd there
         if alike:
             joining.absorb(alike[0], category, alike[1])
+            joining.finish(alike[0])
         else:
             if any(each.counts.images >= ENOUGH and each.scene is None for each in self.all):
                 self.tally.drift.report()
             self.admit(category)
-        self._offer_pool(None if alike else category)
+        self.offer_pool(None if alike else category)
 
-    def _offer_pool(self, newcomer: Category | None) -> None:
+    def offer_pool(self, newcomer: Category | None = None) -> None:
         """A category that has grown may know its own among the strangers. They calibrate only a new one."""
         for picture in list(self.pool):
             if picture in self.pool and (reading := self.read(picture)):
@@ -301,13 +317,14 @@ class Categories:
             for stray in (picture for picture in pictures if picture not in arrangement.pictures):
                 self._join_pool(stray)
         self._join_alike(category)
-        self._offer_pool(None)
+        self.offer_pool()
 
     def _join_alike(self, category: Category) -> None:
         """Categories that have grown alike become one, under the id of the one that has learned more."""
         if alike := joining.most_alike(category, self.all):
             larger, smaller = sorted((alike[0], category), key=lambda each: -each.counts.images)
             joining.absorb(larger, smaller, joining.carry_between(larger, smaller))
+            joining.finish(larger)
             self.all.remove(smaller)
 
 

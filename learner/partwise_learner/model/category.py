@@ -25,13 +25,14 @@ from .prepared import Prepared
 # Past a category's youth, some of its means need only a sample: one image in how many, and from what age.
 _CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (3, 50), (3, 300), (4, 100), (7, 50)
 _PIXEL_MEMORY = 10_000  # images; the pixel maps count in 16 bits
-_RESCORED_AT = (8, 12, 16, 24, 32, 48, 64, 96, MOST_KEPT)  # kept images; it costs about 0.2 ms for each
+_RESCORED_AT = (8, 12, 16, 24, 32, 48, 64, 96, 128, MOST_KEPT)  # kept images; it costs about 0.2 ms for each
 
-# At three usual edge correlations: the one that a member needs, and the one under which it is doubtful and
+# At four usual edge correlations: the one that a member needs, and the one under which it is doubtful and
 # teaches nothing. The fine search makes nearly 0.3 of any picture at best, a faulty item keeps half of its
 # class's, and once a few pictures of another kind are learned, all of that kind pass. Higher loses members.
-_USUAL_CORRELATIONS, _VIGILANCES, _DOUBTS = (0.3, 0.48, 0.85), (0.19, 0.275, 0.36), (0.24, 0.34, 0.58)
-_STEADY = 0.7  # the usual correlation from which a doubtful member is no part of what is usual either
+_USUAL_CORRELATIONS = (0.3, 0.48, 0.62, 0.85)
+_VIGILANCES, _DOUBTS = (0.19, 0.275, 0.305, 0.36), (0.24, 0.335, 0.35, 0.58)
+_STEADY = 0.7  # the usual correlation of a steady class, whose doubtful members do not even calibrate
 _STILLBORN = 0.32  # the usual correlation under which a young category is dropped
 _CLEARLY = 0.72  # of the usual correlation, from which no other pose or category is tried
 # Unfamiliar members in a run are a change or a batch of faults, and must not set what is typical. Their count
@@ -96,6 +97,11 @@ class Category:
         return max(self.in_gray.usual_correlation, _USUAL_CORRELATIONS[1] * bool(self.pictures))
 
     @property
+    def is_steady(self) -> bool:
+        """Whether its objects are all but the same, as manufactured ones are."""
+        return self._usual > _STEADY
+
+    @property
     def is_stillborn(self) -> bool:
         """Whether the founders were alike by chance: most of the pictures let in since are doubtful."""
         return bool(self.pictures) and self.in_gray.usual_correlation < _STILLBORN
@@ -131,7 +137,7 @@ class Category:
         counts, comparison, share_found = self.counts, sight.comparison, findings.share_found
         unfamiliar = self.convergence.is_unfamiliar(comparison.coherence)
         counts.unfamiliar = _RUN_FADING * counts.unfamiliar + unfamiliar
-        if (unfamiliar and counts.unfamiliar > _RUN) or (self._usual > _STEADY and self.is_doubtful(sight)):
+        if (unfamiliar and counts.unfamiliar > _RUN) or (self.is_steady and self.is_doubtful(sight)):
             return
         if self.kept.images == self.in_gray.seen[0] < MOST_KEPT:
             colour = self.settings.colour and sight.alignment.view.pixels.ndim == 3
@@ -197,7 +203,7 @@ class Category:
         self._refresh_parts()
         self.aligner.refresh(self.counts.evidence)
         self.aligner.refresh_outline(self.counts.evidence)
-        self.rescore()
+        self._refresh_calibrations()
 
     def _learn_object(self, picture: Prepared, sight: Sight, findings: Findings) -> Weighting:
         """All but the pose."""
@@ -205,7 +211,7 @@ class Category:
         colour = self.settings.colour and view.pixels.ndim == 3
         weighting = counts.add(colour, self.settings.half_life)
         self.convergence.add_coherence(sight.comparison.coherence)
-        self.lighting.learn(picture.frame.exposure, view.gray, weighting.rate)
+        self.lighting.learn(picture.frame.exposure, view.gray)
         self.modes.learn(sight.appearance, sight.comparison.distances, COLOUR if colour else GRAY, weighting)
         if stride := counts.stands_for(*_PIXEL_MAPS) if self.rules.selective else 1:
             self.count_pixels(sight.alignment, findings, min(weighting.rate * stride, 1))

@@ -51,6 +51,8 @@ def find(model: Categories, scene: Prepared, masks: bool) -> list[Match]:
         fine = max(sight.correlation, 0) / category.vigilance
         strength = (proposal.response / _FOUND) ** _RESPONSE_WEIGHT * fine ** (1 - _RESPONSE_WEIGHT)
         if strength >= 1:
+            # Cut out again where it proves to be, so that it is resampled no more than the learned ones were.
+            sight = category.see(scene, sight.alignment.placement)
             found.append((strength, proposal._replace(box=_box(category, sight.alignment.placement)), sight))
     found.sort(key=lambda each: -each[0])
     kept = _apart([proposal for _, proposal, _ in found], MOST_OBJECTS, across_categories=True)

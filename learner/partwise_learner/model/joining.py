@@ -4,7 +4,7 @@ import numpy as np
 
 from ..images import whole_frame
 from ..judging.calibration import WINDOW, Calibration
-from ..judging.rescoring import MOST_KEPT, Kept
+from ..judging.rescoring import Kept
 from ..parts.pooling import pool
 from ..pose.carrying import Carry
 from ..pose.detector import Placement, best
@@ -31,7 +31,7 @@ def most_alike(category: Category, others: list[Category]) -> tuple[Category, Ca
         ):
             carry = carry_between(other, category)
             likeness = other.aligner.template.correlation(category.aligner.template, carry)
-            usual = min(each.in_gray.usual_correlation for each in (category, other))
+            usual = max(each.in_gray.usual_correlation for each in (category, other))
             if likeness > max(highest, np.interp(usual, _USUAL_CORRELATIONS, _ONE_KIND)):
                 best_pair, highest = (other, carry), likeness
     return best_pair
@@ -53,13 +53,15 @@ def carry_between(category: Category, other: Category) -> Carry:
 
 
 def absorb(category: Category, other: Category, carry: Carry) -> None:
-    """Add all that `other` has learned to a category, whose frame `carry` leads from."""
+    """Add all that `other` has learned to a category, whose frame `carry` leads from.
+
+    Call `finish` after the last.
+    """
     counts, more = category.counts, other.counts
     share = more.evidence / (counts.evidence + more.evidence)
     category.aligner.absorb(other.aligner, carry, share)
     category.modes.absorb(other.modes, carry, share)
     category.pixel_maps.absorb(other.pixel_maps, (category.shape, other.shape), carry.warp, share)
-    category.lighting.moments[:] += share * (other.lighting.moments - category.lighting.moments)
     pool(category.finder, other.finder, carry.warp)
     for name in ("images", "evidence", "colour", "presence"):
         setattr(counts, name, getattr(counts, name) + getattr(more, name))
@@ -68,16 +70,24 @@ def absorb(category: Category, other: Category, carry: Carry) -> None:
     category.refresh()
 
 
+def finish(category: Category) -> None:
+    """Where the joined categories still had their images, learn the modes and the threshold from those."""
+    if category.kept.images:
+        category.modes = category.kept.modes(category.grid, range(category.kept.images))
+        category.rescore()
+
+
 def _absorb_calibrations(category: Category, other: Category, carry: Carry, share: float) -> None:
     """Kept images are scored anew if they are all that there is. Otherwise each has its share of the ring."""
     if all(each.kept.images == each.in_gray.seen[0] for each in (category, other)):
-        kept = category.kept
+        kept = Kept.empty(category.grid)
         for row in range(other.kept.images):
             seen = other.kept.appearance(row)
             inside = carry.cells(seen.inside.reshape(other.grid.cells), np.zeros(kept.inside.shape[1]))
             carried = seen._replace(values=category.modes.carried(seen.values, carry), inside=inside > 0.5)
             kept = kept.plus(carried, bool(other.kept.colour[row]), float(other.kept.found[row]))
-        category.kept = kept.take(_spread(kept.images, 2 * MOST_KEPT))
+        both = Kept(*map(np.concatenate, zip(category.kept, kept, strict=True)))
+        category.kept = both.take(_mixed(category.kept.images, kept.images, share))
         category.in_gray.seen[0] = category.kept.images
     else:
         category.kept = Kept.empty(category.grid)
@@ -86,21 +96,20 @@ def _absorb_calibrations(category: Category, other: Category, carry: Carry, shar
 
 
 def _interleave(calibration: Calibration, other: Calibration, share: float) -> None:
-    """Mixed evenly, so that neither leaves the ring before the other."""
     ours, theirs = calibration.recent(), other.recent()
-    ours, theirs = (
-        ours[_spread(len(ours), round((1 - share) * WINDOW))],
-        theirs[_spread(len(theirs), int(share * WINDOW))],
-    )
-    order = np.argsort(
-        np.concatenate([np.linspace(0, 1, len(each)) for each in (ours, theirs)]), kind="stable"
-    )
-    calibration.replace(np.concatenate([ours, theirs])[order][:WINDOW])
+    calibration.replace(np.concatenate([ours, theirs])[_mixed(len(ours), len(theirs), share)])
 
 
-def _spread(count: int, most: int) -> np.ndarray:
-    """At most so many of the numbers under `count`, evenly apart."""
-    return np.arange(min(count, most)) * count // max(min(count, most), 1)
+def _mixed(ours: int, theirs: int, share: float) -> np.ndarray:
+    """Rows of two lists laid end to end: a ring's worth at most, with `share` of that open to the second.
+
+    They alternate evenly, so that neither list leaves the ring before the other.
+    """
+    room = theirs if ours + theirs <= WINDOW else int(share * WINDOW)
+    counts = min(ours, WINDOW - min(room, theirs)), min(room, theirs)
+    places = [np.linspace(0, 1, count, endpoint=False) for count in counts]
+    rows = np.concatenate([places[0] * ours, ours + places[1] * theirs]).round().astype(int)
+    return rows[np.argsort(np.concatenate(places), kind="stable")]
 
 
 def _guesses(category: Category, other: Category) -> list[Placement]:

@@ -30,20 +30,25 @@ def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
         Learner.from_arrays(each.to_arrays()) for each in sorted(learners, key=_seniority, reverse=True)
     )
     merged.frozen, model = False, merged._model
+    before = {category: category.counts.images for category in model.all}
     for other in others:
         _check_settings(merged, other)
         _add_counts(model, other._model)
         for category in other.categories:
             if category.counts.images and not category.pictures:
                 _add_category(model, category, one_source)
+    for category in model.all:
+        if category.counts.images > before.get(category, 0):
+            joining.finish(category)
     # Pictures that are still at hand are simply learned, and may be enough now to found a category.
     for other in others:
-        for picture in [
-            each for category in other.categories for each in category.pictures
-        ] + other._model.pool:
-            model.offer(picture)
-    for category in model.all if any(other.images for other in others) else ():
-        category.rescore()
+        for picture in (each for category in other.categories for each in category.pictures):
+            model.offer(picture, calibrate=True)
+    for other in others:
+        for picture in other._model.pool:  # those that belong to a settled category have calibrated it
+            model.offer(picture, calibrate=all(category.pictures for category in other.categories))
+    if any(other.images for other in others):
+        model.offer_pool()
     return merged
 
 

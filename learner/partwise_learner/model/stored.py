@@ -40,7 +40,7 @@ _COLUMNS: dict[type, str] = {
     Modes: "means counts gaps overall variance latest",
     Calibration: "cues seen scaling thresholds",
     Kept: "values inside colour found",
-    Lighting: "moments",
+    Lighting: "recent seen limits",
     Convergence: "found sought movement coherences levels marks",
     Catalogue: "ids networks finders middles frequency salience variation trust record since",
     Nodes: "weights counts ids merged guides",
@@ -208,6 +208,7 @@ def _check_tables(category: Category) -> None:
         category.modes.counts,
         aligner.detector.usual[1:],
         aligner.poses.angles,
+        category.lighting.seen,
     ]
     _require(all(tally.min() >= 0 for tally in tallies + [each.seen for each in calibrations]), "counts")
     _require(all(each.scaling[1].min() > 1e-6 for each in calibrations), "calibration")
