@@ -98,7 +98,7 @@ def test_kinds_and_clutter_are_sorted_and_resuming_changes_nothing():
         {match.category for match in learner.match_many(images)} for images in kinds
     )
     assert clutter is None and set(categories) == {robot, kite}
-    assert (categories[robot].shape, categories[kite].shape) == ((112, 92), (80, 129))
+    assert (categories[robot].shape, categories[kite].shape) == ((112, 92), (80, 130))
     assert part_at(categories[robot], "lamp") < 6 and categories[robot].share == pytest.approx(0.5, abs=0.1)
     broken = learner.match_one(scenes(1, parts=BROKEN)[0])
     assert (broken.category, broken.typical) == (robot, False)

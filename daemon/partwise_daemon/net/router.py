@@ -9,7 +9,7 @@ import zmq
 from partwise_learner.errors import PartwiseError
 
 from ..models.inbox import Call, Outcome
-from ..wire.errors import BadRequest, code_of
+from ..wire.errors import BadRequest, InternalError, code_of
 from ..wire.limits import MAX_UNREAD_BYTES
 from ..wire.protocol import Import, Reply, SampleRequest, check_model_size, decode_request, encode, request_id
 from ..wire.sockets import receive_now, send_now

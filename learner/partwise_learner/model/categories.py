@@ -30,7 +30,7 @@ _POOL_MEMORY = 1000  # images after which a stranger is forgotten
 _FIRST_WAIT, _WAIT_GROWTH = 3, 1.4
 # Repeats that make a still scene: the first one, and another, which may only be something in the way.
 _FIRST_SCENE, _LATER_SCENE = 2, 100
-_AWAY = 5  # different pictures, after which a still scene has come back
+_A_WHILE = 5  # pictures for which a still scene must be away, and then stay, to have come back
 _NOVEL = 0.15  # of correlation, by which founders must be more like each other than like any category
 _SCENE_RATE = 0.05  # at which a still scene follows the light
 _COMPARED_EVERY = 100  # of a category's images, it is compared with the others
@@ -53,9 +53,9 @@ class Tally(msgspec.Struct, forbid_unknown_fields=True):
         The image count at which each stranger entered the pool.
     waited, wait : int
         Strangers since the pool was last searched, and how many make it worth another search.
-    away, returned : int and bool
-        Different pictures since a still scene was last seen; and whether one has ever come back, which a
-        stopped line does not.
+    away, stayed, returned : int, int and bool
+        Different pictures since a still scene was last in view, its frames since the last of those, and
+        whether it has ever come back, which a stopped line does not.
     """
 
     images: _Count = 0
@@ -67,6 +67,7 @@ class Tally(msgspec.Struct, forbid_unknown_fields=True):
     waited: _Count = 0
     wait: _Count = founding.FEWEST
     away: _Count = 0
+    stayed: _Count = 0
     returned: bool = False
     drift: Drift = msgspec.field(default_factory=Drift)
 
@@ -178,7 +179,7 @@ class Categories:
             return reading.fault
         tally.repeats = tally.repeats + 1 if repeat else 0
         if not repeat:
-            tally.different, tally.away = tally.different + 1, tally.away + 1
+            tally.different, tally.away, tally.stayed = tally.different + 1, tally.away + 1, 0
             self.latest = np.concatenate([picture.thumbnail[None], self.latest[:-1]])
         if self._takes_all(picture):
             reading = reading or self.reading(picture, recognise([self.start(picture)], picture, True))
@@ -231,8 +232,9 @@ class Categories:
     def _add_to_scene(self, picture: Prepared, reading: Reading) -> None:
         scene, tally = reading.category.scene, self.tally
         assert scene is not None
-        tally.returned |= tally.away >= _AWAY
-        tally.different, tally.repeats, tally.away = tally.different + 1, 0, 0
+        tally.different, tally.repeats, tally.stayed = tally.different + 1, 0, tally.stayed + 1
+        if tally.stayed >= _A_WHILE:
+            tally.returned, tally.away = tally.returned or tally.away >= _A_WHILE, 0
         tally.drift.watch(False, adapt=True)
         scene += np.float32(_SCENE_RATE) * (picture.thumbnail - scene)
         reading.category.calibrate(reading.sight, reading.findings)
