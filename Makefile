@@ -21,6 +21,8 @@ lint: .venv/.test
 
 quality: .venv/.product
 	$(BIN)/python -m benchmarks.quality $(DATA)
+	$(BIN)/python -m benchmarks.verdicts $(DATA)
+	$(BIN)/python -m benchmarks.streams $(DATA)
 
 speed: .venv/.benchmark
 	$(BIN)/python -m benchmarks.speed $(DATA)

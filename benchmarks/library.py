@@ -13,7 +13,7 @@ from benchmarks.timing import Row, faces, print_rows, repeated, seconds
 from partwise_learner import Learner, merge
 from partwise_learner.figures.canvas import to_png
 from partwise_learner.figures.parts import draw_snapshot
-from partwise_learner.images import to_frame
+from partwise_learner.images import to_frame, whole_frame
 from partwise_learner.model.report import report
 from partwise_learner.pose.edges import image_maps
 from partwise_learner.regions import find_borders, make_hypotheses, region_tree
@@ -65,20 +65,21 @@ def full_size_row() -> Row:
 
 def stage_rows(images) -> list[Row]:
     learner, times = measures.learned(images), {}
-    category, settings = learner.category, learner.settings
+    model, settings, (category,) = learner._model, learner.settings, learner.categories
     for image in measures.shuffled(images, 1):
-        ready = learner.prepare(to_frame(image))
-        reading = category.read(ready)
+        ready = learner.prepare(whole_frame(image))
+        view, reading = ready.view(category.shape), model.read(ready)
+        tree, borders, _ = view.regions
         stages = {
-            "working frame": (to_frame, image),
-            "region tree": (region_tree, ready.gray),
-            "borders": (find_borders, ready.gray, ready.tree),
-            "hypotheses": (make_hypotheses, ready.tree, ready.borders, settings.merge_order),
-            "edge maps": (image_maps, ready.frame, ready.gray),
-            "pose, match and appearance": (category.read, ready),
-            "… of which pose": (category.search.align, ready.edges),
-            "the Match object": (report, category, ready, reading, False),
-            "update and re-ranking": (category.learn, ready, reading),
+            "working frame": (whole_frame, image),
+            "region tree": (region_tree, view.gray),
+            "borders": (find_borders, view.gray, tree),
+            "hypotheses": (make_hypotheses, tree, borders, settings.merge_order),
+            "edge maps": (image_maps, view.pixels, view.gray, view.corner),
+            "pose, match and appearance": (model.read, ready),
+            "… of which pose": (category.aligner.search.align, view.edges),
+            "the Match object": (report, model, ready, reading, False),
+            "update and re-ranking": (model.learn, ready, reading),
         }
         for name, call in stages.items():
             times.setdefault(name, []).append(seconds(*call))

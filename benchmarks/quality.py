@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,11 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from benchmarks import measures
-from benchmarks.measures import learned, pictures, shuffled
+from benchmarks.measures import learned, pictures, shuffled, spread
+from benchmarks.verdicts import judged
 from partwise_learner import Learner, merge
 
 SEEDS = range(5)
-
-
-def spread(values, digits) -> str:
-    return f"{np.mean(values):.{digits}f} ({min(values):.{digits}f}–{max(values):.{digits}f})"
 
 
 def pixels(images) -> np.ndarray:
@@ -46,14 +44,13 @@ def landmark_rows(data: Path) -> Iterator[tuple[str, str, str]]:
         yield name, blind, spread([landmark_error(data, learn(seed)) for seed in SEEDS], 1)
 
 
-def odd_row(folder: Path) -> tuple[str, str, str]:
+def odd_rows(folder: Path) -> Iterator[tuple[str, str, str]]:
     train = pictures(folder / "train")
     baseline = measures.auroc(folder, lambda images: -cdist(pixels(images), pixels(train)).min(axis=1))
-    learners = [learned(train, seed) for seed in SEEDS]
-    ours = [
-        measures.auroc(folder, lambda images, by=learner: measures.scores(by, images)) for learner in learners
-    ]
-    return f"Odd images, `{folder.name}` (AUROC)", f"{baseline:.3f}", spread(ours, 3)
+    ours = [judged(learned(train, seed), folder) for seed in SEEDS]
+    yield f"Odd images, `{folder.name}` (AUROC)", f"{baseline:.3f}", spread([each.auroc for each in ours], 3)
+    yield "… hits at the default threshold", "", spread([each.hits for each in ours], 2)
+    yield "… false alarms", "", spread([each.false_alarms for each in ours], 2)
 
 
 def structure_rows(data: Path) -> Iterator[tuple[str, str]]:
@@ -125,7 +122,9 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of data sets; see docs/quality.md")
     data = parser.parse_args().data
     print("| Measure | Baseline | Partwise: mean (range) |\n|---|---|---|")
-    for row in (*landmark_rows(data), *(odd_row(data / name) for name in ("cars", "motorbikes", "bottles"))):
+    for row in chain(
+        landmark_rows(data), *(odd_rows(data / name) for name in ("cars", "motorbikes", "bottles"))
+    ):
         print("|", " | ".join(row), "|")
     print("\n| On `orl` | Mean (range) |\n|---|---|")
     for rows in (structure_rows, calibration_rows, stream_rows):

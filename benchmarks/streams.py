@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 from scipy.special import comb
 
 from benchmarks import measures
@@ -164,7 +165,39 @@ def clutter_rows(data: Path, seed: int) -> Rows:
     )
 
 
+def limit_rows(data: Path, seed: int) -> Rows:
+    """Streams on which the method is near its limits, or past them."""
+    rng = np.random.default_rng(seed)
+    faces = pictures(data / "lfpw" / "train")[:400]
+    for most in (60, 180):
+        angles = rng.uniform(-most, most, len(faces))
+        tilted = [
+            ndimage.rotate(face, -angle, reshape=False, mode="reflect")
+            for face, angle in zip(faces, angles, strict=True)
+        ]
+        learner = learned(tilted, seed)
+        yield f"`lfpw` tilted by up to {most}°: share in one category", largest_share(learner, tilted)
+        yield (
+            "… with `pose.angle` within 15°",
+            np.mean(angle_errors(learner.match_many(tilted), angles) <= 15),
+        )
+    toys = sorted((data / "coil20" / "test").iterdir())
+    chosen = np.repeat(rng.choice(len(toys), 8, replace=False), 50)
+    things = turned([pictures(toys[toy])[rng.integers(2)] for toy in chosen], rng)[0]
+    found = [match.category for match in learned(things, seed).match_many(things)]
+    yield "Eight COIL-20 objects at any angle: adjusted Rand index", adjusted_rand_index(chosen, found)
+    views = pictures(toys[seed])
+    yield "All 64 views of one of them: share in one category", largest_share(learned(views, seed), views)
+    streets = pictures(data / "streets")
+    matches = learned(streets, seed).match_many(streets)
+    overlaps = [
+        max(overlap(match.box, box) for box in truth)
+        for match, truth in zip(matches, boxes(data / "streets"), strict=True)
+    ]
+    yield "`streets`, learned uncropped: `box` overlaps a car by half", np.mean(np.array(overlaps) >= 0.5)
+
+
 if __name__ == "__main__":
     measures.print_table(
-        __doc__, [angle_rows, scene_rows, room_rows, mixture_rows, one_class_rows, clutter_rows]
+        __doc__, [angle_rows, scene_rows, room_rows, mixture_rows, one_class_rows, clutter_rows, limit_rows]
     )

@@ -120,7 +120,7 @@ class Aligner:
     def refresh_outline(self, evidence: float) -> None:
         """Redo the detector's filter and the object's extent, which change more slowly than the template."""
         self.detector.refresh()
-        self.covered = object_cells(self.template, evidence)
+        self.covered = object_cells(self.template, evidence, "steady" if self.cropped else "generous")
         self.prepare()
 
     def absorb(self, other: "Aligner", carry: Carry, share: float) -> None:

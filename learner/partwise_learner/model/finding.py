@@ -23,9 +23,9 @@ _SIZES = SIZE_STEP ** np.arange(-6, 10)  # from half to three times the learned 
 _SMALLEST_CELL = 1.5  # pixels of the picture; under this an object has too few to be known by
 _LARGEST = 1.3  # of the picture's longer side, for the frame's
 _SMALL_SIZE_COST = 0.25  # of the usual response an octave: a scene has many more small places
-_PROPOSED, _FOUND = 0.45, 0.56  # of the usual response: to be aligned, and to weigh as the vigilance does
+_PROPOSED, _FOUND = 0.42, 0.52  # of the usual response: to be aligned, and to weigh as the vigilance does
 _RESPONSE_WEIGHT = 0.85  # against the fine correlation, in the evidence for an object
-_OVERLAP = 0.4  # of the smaller box, from which two are one object
+_OVERLAP = 0.3  # of the smaller box, from which two are one object
 
 
 class _Proposal(NamedTuple):

@@ -19,8 +19,8 @@ from ..pose import detector
 from ..pose.coarse import coarse_grid
 from ..pose.detector import Placement
 from ..pose.edges import EDGE_CHANNELS, SURROUND, smooth
-from ..pose.extent import bounds
-from ..pose.grid import grid_for
+from ..pose.extent import bounds, object_cells
+from ..pose.grid import grid_for, lattice
 from ..pose.usual import TURNS
 from ..pose.whitening import backgrounds, discriminant
 from ..settings import Settings
@@ -42,9 +42,9 @@ _REACH = 0.3  # of the frame, by which an object may be off the first one's plac
 
 _ROAMING = 0.09  # the deviation of an object's place, in sides of the picture, beyond the fine search's reach
 _MARGIN = 0.12  # round a cropped object, as a share of its side: its outline's surroundings
-# The share of a picture under which an upright object, and one that turns, gets a frame of its own. Higher
-# spends more of the resolution on the object, and crops pictures that the user has cropped already.
-_WORTH_CROPPING, _WORTH_CROPPING_TURNED = 0.5, 0.7
+# The share of a picture under which an object in one place, and one that roams or turns, gets a frame of its
+# own. Higher spends more of the resolution on the object, and crops what the user has cropped already.
+_WORTH_CROPPING, _WORTH_CROPPING_MOVED = 0.35, 0.8
 _CONTEXT = 1.5  # times a crop's sides, within which the object's extent is measured again
 
 
@@ -132,11 +132,7 @@ def _arranged(seed: Prepared, pool: list[Prepared], count: int, settings: Settin
     whole = best.aligner.shape
     if not settings.pose:
         return best
-    roams = (
-        np.std([centre / picture.side for picture, (centre, _) in zip(pictures, placements, strict=True)])
-        > _ROAMING
-    )
-    moved = _tried(pictures, [*placements], shape) if roams else best
+    moved = _tried(pictures, [*placements], shape) if _roams(pictures, placements) else best
     if cropped := _cropped(moved, settings):
         best = cropped if cropped.likeness > best.likeness else best
     pictures, placements = _congealed(seed, pool, count, shape, TURNS, _REACH / 2)
@@ -149,6 +145,11 @@ def _arranged(seed: Prepared, pool: list[Prepared], count: int, settings: Settin
         if turned.likeness > best.likeness + _GAIN:
             best = _cropped(turned, settings) or turned
     return best
+
+
+def _roams(pictures: list[Prepared], placements: list[Placement]) -> bool:
+    places = [at.centre / picture.side for picture, at in zip(pictures, placements, strict=True)]
+    return bool(np.std(places) > _ROAMING)
 
 
 def _congealed(
@@ -232,14 +233,17 @@ def _kin(kept: Kept, cells: Shape) -> np.ndarray:
 def _cropped(arrangement: Arrangement, settings: Settings) -> Arrangement | None:
     """The same pictures in a frame of the object alone, if that is much less than a picture."""
     pictures, placements, aligner = arrangement[:3]
-    turn = _long_axis(aligner.extent) if aligner.poses.turning else 1
-    low, high = bounds(aligner.extent / turn, aligner.grid.cell / 2)
+    extent = lattice(*aligner.grid.cells, aligner.grid.cell)[
+        object_cells(aligner.template, len(pictures), "core")
+    ]
+    turn = _long_axis(extent) if aligner.poses.turning else 1
+    low, high = bounds(extent / turn, aligner.grid.cell / 2)
     sides = high - low + 2 * _MARGIN * math.sqrt((high - low).real * (high - low).imag) * (1 + 1j)
     shape = settings.shape or frame_shape((round(sides.imag), round(sides.real)))
     middle, zoom = turn * (low + high) / 2, turn * max(sides.real / shape[1], sides.imag / shape[0])
     found = [aligner.align(picture, at).placement for picture, at in zip(pictures, placements, strict=True)]
     zooms = [abs(at.zoom) / picture.side for picture, at in zip(pictures, found, strict=True)]
-    worth = _WORTH_CROPPING_TURNED if aligner.poses.turning else _WORTH_CROPPING
+    worth = _WORTH_CROPPING_MOVED if aligner.poses.turning or _roams(pictures, found) else _WORTH_CROPPING
     if sides.real * sides.imag * np.median(zooms) ** 2 > worth:
         return None
     moved: list[Placement | None] = [Placement(at.centre + at.zoom * middle, at.zoom * zoom) for at in found]

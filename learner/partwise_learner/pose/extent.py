@@ -1,5 +1,7 @@
 """Where the object ends and the background begins: the cells whose edges are the same from image to image."""
 
+from typing import Literal
+
 import numpy as np
 from scipy import ndimage
 
@@ -10,25 +12,34 @@ _STRONG = 90  # the percentile of steady edge energy that stands for the object'
 # The share of that under which a cell is background, for a faint mean and a crisp one. Lower takes in more of
 # a class that varies, and the shadows round one that does not.
 _ENERGIES, _FAINT = (0.1, 0.45), (0.2, 0.28)
-_CRISP = 0.2  # the energy from which the outline itself is steady
+_FAINT_CORE = (0.5, 0.28)
+_BLURRED = (0.2, 0.12)  # energies under each of which the outline is a cell further out
 _CRUMB = 0.05  # of the largest patch's energy, under which a separate one is ignored
 
+Fit = Literal["core", "steady", "generous"]
 
-def object_cells(template: Template, images: float) -> np.ndarray:
+
+def object_cells(template: Template, images: float, fit: Fit) -> np.ndarray:
     """Which (rows, columns) cells the object covers; all of them, if nothing stands out.
 
     `images` is how many the template is a mean of. The fewer, the more of its edges are left by chance.
+    The outline of a class that varies is faint. A `core` leaves it out, with the shoulders and shadows that
+    often come along; `generous` allows for it lying beyond what is steady.
     """
     fine = template.edges - smooth(template.edges, SURROUND)
     steady = (fine**2).sum(axis=2) - template.variance / max(images, 1)
     steady = smooth(steady[..., None].astype(np.float32), (1, 0, 0))[..., 0]
     strong = max(float(np.percentile(steady, _STRONG)), 1e-6)
-    patches, count = ndimage.label(steady > strong * np.interp(strong, _ENERGIES, _FAINT), np.ones((3, 3)))
+    patches, count = ndimage.label(
+        steady > strong * np.interp(strong, _ENERGIES, _FAINT_CORE if fit == "core" else _FAINT),
+        np.ones((3, 3)),
+    )
     energies = np.bincount(patches.ravel(), steady.ravel())
     energies[0] = 0
     covered = (energies > _CRUMB * energies.max())[patches] if count else np.ones(steady.shape, bool)
-    # An outline that varies is fainter than what it holds, and lies beyond it.
-    return ndimage.binary_dilation(covered, np.ones((3, 3))) if strong < _CRISP else covered
+    for _ in range(sum(strong < energy for energy in _BLURRED) * (fit == "generous")):
+        covered = ndimage.binary_dilation(covered, np.ones((3, 3)))
+    return covered
 
 
 def bounds(places: np.ndarray, margin: float = 0.0) -> tuple[complex, complex]:
