@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.measures import shuffled
 from benchmarks.streams import angle_errors, overlap
@@ -126,9 +128,22 @@ def test_a_batch_of_like_faults_founds_nothing(robots):
 
 
 def test_one_category_is_all_that_max_categories_1_allows_and_in_time_it_is_the_new_kind():
-    learner = Learner(max_categories=1, half_life=30)
+    learner = Learner(max_categories=1, half_life=100)
     learner.learn_many(scenes(100) + scenes(20, parts=KITE))
     assert [category.id for category in learner.snapshot().categories] == [1]
     assert learner.match_one(scenes(1, seed=1, parts=KITE)[0]).category is None
     learner.learn_many(scenes(200, seed=2, parts=KITE))
     assert len(learner.snapshot().categories) == 1 and part_at(learner.snapshot(), "spar", KITE) < 8
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 700), st.integers(1, 700), st.integers(1, 30), st.booleans())
+def test_a_picture_of_any_size_gets_a_finite_answer(turning, height, width, grain, colour):
+    coarse = np.random.default_rng(0).random((height // grain + 1, width // grain + 1, 1 + 2 * colour))
+    image = coarse.repeat(grain, 0).repeat(grain, 1)[:height, :width]
+    match = Learner.from_bytes(turning.to_bytes()).learn_one(image)
+    assert (
+        match.typical is False
+        and np.isfinite([match.score, match.pose.x, match.pose.scale, *match.box]).all()
+    )
+    assert turning.find(image[:200, :200]) == []

@@ -195,6 +195,8 @@ class Categories:
 
     def _take(self, picture: Prepared, reading: Reading | None, *, calibrate: bool) -> None:
         """Let a member calibrate. Teach it if there is no doubt of it; let any other picture wait."""
+        for category in self.all:
+            category.counts.presence *= fading(self.settings.half_life)
         teaches = reading and reading.member and (self._takes_all(picture) or self._is_sure(reading))
         if reading and reading.member and calibrate:
             reading.category.calibrate(reading.sight, reading.findings)
@@ -206,7 +208,8 @@ class Categories:
             self._search_pool()
 
     def _is_sure(self, reading: Reading) -> bool:
-        return reading.member and not reading.fault and not reading.category.is_doubtful(reading.sight)
+        category, is_scene = reading.category, reading.category.scene is not None
+        return reading.member and not reading.fault and (is_scene or not category.is_doubtful(reading.sight))
 
     def _is_fresh(self, reading: Reading) -> bool:
         return reading.category.modes.is_fresh(reading.sight.appearance, reading.sight.comparison.distances)
@@ -214,8 +217,6 @@ class Categories:
     def _add(self, picture: Prepared, reading: Reading) -> None:
         category, counts = reading.category, reading.category.counts
         category.learn(picture, reading.sight, reading.findings)
-        for each in self.all:
-            each.counts.presence *= fading(self.settings.half_life)
         counts.presence += 1
         if counts.images >= ENOUGH:
             counts.peak = max(counts.peak, self.share_of(category))
@@ -237,8 +238,7 @@ class Categories:
             tally.returned, tally.away = tally.returned or tally.away >= _A_WHILE, 0
         tally.drift.watch(False, adapt=True)
         scene += np.float32(_SCENE_RATE) * (picture.thumbnail - scene)
-        reading.category.calibrate(reading.sight, reading.findings)
-        self._add(picture, reading)
+        self._take(picture, reading, calibrate=True)
 
     def _notice_scene(self, picture: Prepared) -> None:
         """Where there is nothing else to learn, the repeats of one picture are the class."""

@@ -14,7 +14,7 @@ class Counts(msgspec.Struct):
     """The images that have taught: all of them, then with fading (`evidence`), then those in `colour`.
 
     `unfamiliar` counts the unfamiliar ones among the last few. `presence` counts the category's images too,
-    but fades with those of every category; `peak` is the largest share of the stream that this has come to.
+    but fades with every new picture; `peak` is the largest share of the stream that this has come to.
     """
 
     images: int = 0

@@ -212,7 +212,7 @@ def _check_tables(category: Category) -> None:
     ]
     _require(all(tally.min() >= 0 for tally in tallies + [each.seen for each in calibrations]), "counts")
     _require(all(each.scaling[1].min() > 1e-6 for each in calibrations), "calibration")
-    _require(aligner.poses.is_sound, "poses")
+    _require(aligner.poses.is_sound(np.prod(aligner.shape) ** 0.5 if aligner.cropped else None), "poses")
 
 
 def _take_networks(arrays: Mapping[str, np.ndarray], start: int, finder: PartFinder) -> list[Nodes]:

@@ -90,12 +90,11 @@ class UsualPoses(NamedTuple):
         """The caller's pixels in one of the frame's."""
         return math.exp(self._moments[0, _SOURCE_SIZE])
 
-    @property
-    def is_sound(self) -> bool:
+    def is_sound(self, cropped_side: float | None) -> bool:
         """Whether stored values could have been learned: others might ask for a boundless picture."""
         x, y, size, source_size, _ = self._moments[0]
-        sized = -9 < size < 0.1 and abs(source_size) < 20
-        return bool(max(abs(x), abs(y)) < 30 and sized and self._is_usual.any())
+        sized = cropped_side is None or abs(size + math.log(cropped_side)) < 4
+        return bool(max(abs(x), abs(y), abs(source_size)) < 30 and sized and self._is_usual.any())
 
     @property
     def _is_usual(self) -> np.ndarray:
