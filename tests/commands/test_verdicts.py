@@ -105,7 +105,7 @@ def test_unexpected_regions_are_listed_like_the_other_faults(run, save):
 
 def test_no_verdict_is_not_called_odd(run, save):
     printed = run("match", save(Path("new"), KITES[:2]), "--file", "young")
-    assert printed.out.count("no verdict (a verdict needs 40") == 2 and "ODD" not in printed.out
+    assert printed.out.count("no verdict (a verdict needs 36") == 2 and "ODD" not in printed.out
     assert printed.err == "Matched 2 images; 2 with no verdict.\n"
 
 
@@ -209,7 +209,7 @@ def test_evaluate_leaves_no_trace_in_a_frozen_daemon(run, save, client, daemon):
 def test_evaluate_owns_up_to_what_it_could_not_judge(run, save):
     (labelled(save, Path("set")) / "test" / "kite" / "cut.png").write_bytes(b"\x89PNG")
     printed = run("evaluate", "set", "--file", "young", "--plot", "out.png", status=1)
-    assert "No AUROC" in printed.out and "No verdict on 44 images: a verdict needs 40" in printed.out
+    assert "No AUROC" in printed.out and "No verdict on 44 images: a verdict needs 36" in printed.out
     assert "Left out: 1 image" in printed.out and "cut.png" in printed.err
 
 

@@ -102,7 +102,7 @@ def test_a_dark_start_gets_advice_a_young_model_no_verdict_and_a_frozen_one_drif
     expect(page.get_by_role("status")).to_have_count(0)
     expect(page.locator(".category")).to_contain_text("No verdicts")
     expect(latest.locator(".judgement .label")).to_have_text("no verdict")
-    expect(latest.locator(".reason")).to_contain_text("a verdict needs 40 different images")
+    expect(latest.locator(".reason")).to_contain_text("a verdict needs 36 different images")
 
     client.learn_many(images[20:])
     client.freeze()
