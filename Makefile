@@ -23,6 +23,8 @@ quality: .venv/.product
 	$(BIN)/python -m benchmarks.quality $(DATA)
 	$(BIN)/python -m benchmarks.verdicts $(DATA)
 	$(BIN)/python -m benchmarks.streams $(DATA)
+	$(BIN)/python -m benchmarks.parts $(DATA)
+	$(BIN)/python -m benchmarks.ablation $(DATA)
 
 speed: .venv/.benchmark
 	$(BIN)/python -m benchmarks.speed $(DATA)

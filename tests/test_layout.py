@@ -13,7 +13,7 @@ PACKAGES = ["learner/partwise_learner", "daemon/partwise_daemon", "clients/partw
 LAYERS = [
     "images regions art pose parts appearance judging model views figures",
     "wire store models net",
-    "sources shards dashboard cli",
+    "sources shards exporting dashboard cli",
 ]
 
 

@@ -1,7 +1,7 @@
 """The Python client of a Partwise daemon."""
 
 import socket
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from os import PathLike
 from typing import Any, Self
 
@@ -9,7 +9,9 @@ from partwise_daemon.wire import protocol
 from partwise_daemon.wire import replies as reports
 from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
 from partwise_daemon.wire.replies import Feed, HistoryRow, ModelInfo, Status, Verdict
+from partwise_daemon.wire.samples import pack_sample
 from partwise_learner.errors import BadInput
+from partwise_learner.images import whole_frame
 from partwise_learner.images.frame import Shape
 from partwise_learner.online import Failure, model_class, several
 from partwise_learner.results import Match
@@ -229,6 +231,18 @@ class Client:
         """Move a part model's thresholds, at once and with no relearning. Allowed when frozen."""
         return self._connection.call(protocol.SetFalseAlarmRate(model=self.model, rate=rate), ModelInfo)
 
+    def mark(
+        self, image: Any, points: Mapping[str, tuple[float, float] | None], *, bgr: bool = False
+    ) -> ModelInfo:
+        """Name some (x, y) points of one picture, for every later match to give. None removes one."""
+        return self._edit_with(protocol.Mark, image, bgr, points=points)
+
+    def name_part(self, part_id: int, name: str | None) -> ModelInfo:
+        """Give a part a name or, with None, take it away."""
+        return self._connection.call(
+            protocol.NamePart(model=self.model, part_id=part_id, name=name), ModelInfo
+        )
+
     def rename_label(self, old: str, new: str) -> ModelInfo:
         """Call a views model's object by another label. If it has that label, the two become one object."""
         return self._connection.call(protocol.RenameLabel(model=self.model, old=old, new=new), ModelInfo)
@@ -273,6 +287,12 @@ class Client:
         if not all(isinstance(match, ViewMatch) for match in matches):
             raise BadInput(f"the model {self.model!r} learns parts, not labels; use match_one or match_many")
         return matches
+
+    def _edit_with(
+        self, edit: Callable[..., protocol.PictureEdit], image: Any, bgr: bool, **fields: Any
+    ) -> ModelInfo:
+        layout, data = pack_sample(whole_frame(image, bgr=bgr))
+        return self._connection.call(edit(model=self.model, sample=layout, **fields), ModelInfo, [data])
 
     def _change(self, request: protocol.Request, *more: Any) -> Any:
         self._pipeline.info = None

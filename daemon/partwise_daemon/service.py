@@ -73,7 +73,7 @@ class Service:
             case protocol.Create(model=name, kind=kind, settings=settings):
                 return registry.create(name, kind, settings).info()
             case protocol.Edit():
-                return registry.edit(request).info()
+                return registry.edit(request, data).info()
             case protocol.Import(model=name, replace=replace):
                 return registry.import_model(name, data, replace).info()
             case protocol.Delete(model=name, confirm=confirm):

@@ -7,10 +7,9 @@ from scipy import ndimage
 
 from .errors import BadInput
 from .model.learner import Learner
+from .model.outlines import LEAST_SAMPLES, SHAPE_THRESHOLD
 from .parts.catalogue import MAPPED
-
-SHAPE_THRESHOLD = 0.6
-_LEAST_SAMPLES = 8  # with fewer, a region's map would be the outline that it had in one image
+from .pose.grid import lattice
 
 
 class MatchMaps(NamedTuple):
@@ -49,21 +48,24 @@ def match_maps(learner: Learner) -> MatchMaps:
     """
     if not learner.categories or not (category := learner.categories[0]).counts.images:
         raise BadInput("the model is empty: it has matched no regions yet")
-    frequency, (mean, hits, samples) = category.finder.catalogue.frequency, category.pixel_maps
+    frequency, (_, hits, samples) = category.finder.catalogue.frequency, category.pixel_maps
     # Counting starts when a region is first listed, so the counts give its shape but not its frequency.
     shares = hits * (frequency / np.maximum(samples, 1))[:, None, None]
     order = np.argsort(-frequency, kind="stable")
-    order = order[samples[order] >= min(_LEAST_SAMPLES, samples.max(initial=0) // 4)]
+    order = order[samples[order] >= min(LEAST_SAMPLES, samples.max(initial=0) // 4)]
     totals = [
         shares[order[category.finder.scales[order] == scale][:MAPPED]].sum(axis=0)
         for scale in range(learner.settings.scales)
     ]
-    stride = category.shape[0] // len(mean)
-    margins = (np.array(category.shape) - 1 - stride * (np.array(mean.shape) - 1)) / 2
-    places = (np.indices(category.shape) - margins[:, None, None]) / (2 * stride)
+    finder, frame = category.finder, lattice(*category.shape, 1)
+    first, stride = category.pixel_maps.lattice_of_hits(category.shape)
+    places = [(frame - first).imag / stride, (frame - first).real / stride]
+    holders = finder.wholes.holding(frame.ravel()).reshape(frame.shape)
+    wholes = [(holders == row) * np.float32(share) for row, share in enumerate(finder.wholes.frequency)]
 
     def enlarged(maps: list[np.ndarray]) -> np.ndarray:
         full = [ndimage.map_coordinates(one, places, np.float32, order=1, mode="nearest") for one in maps]
         return np.array(full, np.float32).reshape(-1, *category.shape)
 
-    return MatchMaps(enlarged(totals), enlarged(list(shares[: len(category.finder.parts.ids)])))
+    details = enlarged(list(shares[finder.graph.details]))
+    return MatchMaps(enlarged(totals), np.array([*wholes, *details], np.float32).reshape(-1, *category.shape))

@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import notebook
+from .errors import BadInput
+
+LONGEST_NAME = 64  # characters; a name must fit a table and a plot
 
 Status = Literal["empty", "learning", "converged", "drifting", "no structure"]
 
@@ -48,12 +51,18 @@ class Neighbour(Result, frozen=True, gc=False):
     dy: float
 
 
+Outline = list[tuple[float, float]]
+"""The (x, y) corners of a closed polygon."""
+
+
 class Part(Result, frozen=True):
     """A part of the canonical model, in pixels of the model's frame.
 
     `frequency` is the share of images in which it is found, and `salience` that share less the share
     expected by chance. `variation` is the root-mean-square distance of the matched region from (x, y) once
     the object's pose is removed. `parent` is the id of the smallest coarser part that contains it.
+    A `whole` is a large part, such as an item or a label, that is found by itself; the others are details.
+    `outline` is its usual shape, and `name` the one that `name_part` gave it.
     """
 
     id: int
@@ -66,6 +75,21 @@ class Part(Result, frozen=True):
     variation: float
     parent: int | None
     neighbours: list[Neighbour]
+    whole: bool = False
+    name: str | None = None
+    outline: Outline = []
+
+
+def checked_name(name: object) -> str:
+    """Of a part or a mark."""
+    if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= LONGEST_NAME):
+        raise BadInput(f"a name is 1 to {LONGEST_NAME} printable characters, not {name!r:.80}")
+    return name
+
+
+def part_label(id_: int, name: str | None) -> str:
+    """How verdicts, tables and plots call a part."""
+    return f"{id_} ({name})" if name else str(id_)
 
 
 class Progress(Result, frozen=True):
@@ -91,7 +115,7 @@ class CategorySnapshot(Result, frozen=True):
 
     `share` is its part of the recent images that belonged to any category, `images` how many different ones
     it has learned, and `box` where the object lies in `mean_image`. `threshold` is the lowest typical score,
-    or None while the category gives no verdicts.
+    or None while the category gives no verdicts. `marks` are the points that `mark` has named.
     """
 
     id: int
@@ -103,14 +127,15 @@ class CategorySnapshot(Result, frozen=True):
     status: Status
     threshold: float | None
     mean_image: Picture
+    marks: dict[str, tuple[float, float]] = {}
 
 
 class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
     """The model after `images` images.
 
     `categories` come largest share first, and the fields from `shape` to `mean_image` describe that leading
-    one. `parts` are most salient first; `scales[0]` is the coarsest. `advice` says what is wrong, and what
-    to try, while the stream teaches nothing.
+    one. `parts` are the wholes, and then the details, most salient first; `scales[0]` is the coarsest.
+    `advice` says what is wrong, and what to try, while the stream teaches nothing.
     """
 
     images: int
@@ -140,13 +165,15 @@ class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
 class Pose(Result, frozen=True, gc=False):
     """Where the object is: the centre of the model's frame lands on (x, y) of the caller's image.
 
-    `scale` is the object's size against the usual size, and `angle` its clockwise tilt in degrees.
+    `scale` is the object's size against the usual size, and `angle` its clockwise tilt in degrees. `zoom`
+    is how many of the caller's pixels one of the frame's spans.
     """
 
     x: float
     y: float
     scale: float
     angle: float
+    zoom: float = 1.0
 
 
 class Patch(Result, frozen=True):
@@ -178,6 +205,8 @@ class LocatedPart(Result, frozen=True, omit_defaults=True):
     y: float
     ellipse: Ellipse
     patch: Patch | None = None
+    whole: bool = False
+    name: str | None = None
 
     @property
     def mask(self) -> NDArray[np.bool_] | None:
@@ -202,7 +231,8 @@ class Match(Result, frozen=True, tag="parts", tag_field="kind"):
     `category` is the id of the kind of object shown. Where it is None, the rest describes the nearest one.
     `box` holds the object, and `confidence`, from 0 to 1, is how sure it is that one is there.
     `missing` holds the ids of dependable parts that are absent, `displaced` those seen elsewhere, and
-    `unexpected` strong regions that the model does not expect. `source_shape` is the caller's image's
+    `unexpected` strong regions that the model does not expect. A part's children are not listed with it.
+    `marks` gives the (x, y) of each point that `mark` has named. `source_shape` is the caller's image's
     (height, width).
     """
 
@@ -221,6 +251,7 @@ class Match(Result, frozen=True, tag="parts", tag_field="kind"):
     category: int | None = None
     box: Box = (0.0, 0.0, 0.0, 0.0)
     confidence: float = 0.0
+    marks: dict[str, tuple[float, float]] = {}
 
     def _repr_png_(self) -> bytes:
         return notebook.png(self)

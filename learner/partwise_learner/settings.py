@@ -19,7 +19,7 @@ LOWEST_RATE, HIGHEST_RATE = 0.002, 0.5  # of false alarms
 _Share = Annotated[float, Meta(gt=0, le=1)]
 _Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
 _MAX_SCALES = 8  # between fixed end thresholds, more would only repeat each other
-_MAX_TOTAL_NODES = 200_000  # bounds a step's time and a model's size
+_MAX_TOTAL_NODES = 2**20  # bounds a step's time and a model's size
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,6 +36,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     alpha: Annotated[float, Meta(gt=0, le=100)]
     merge_order: Literal[1, 2, 3]
     weak_share: Annotated[float, Meta(ge=0, le=1)]
+    weak_gradient: Annotated[int, Meta(ge=1, le=256)] | None
     candidates: Literal["children", "centroid", "both", "all"]
     max_nodes: Annotated[int, Meta(ge=8, le=4096)]
     half_life: Annotated[int, Meta(ge=10, le=10**9)] | None
@@ -55,7 +56,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 _COMMON: dict[str, Any] = {"seed": 0, "starts": 1, "shape": None, "scales": 4, "alpha": 0.001}
-_COMMON |= {"weak_share": 0.85, "candidates": "both", "colour": True, "false_alarm_rate": 0.05}
+_COMMON |= {"weak_share": 0.85, "weak_gradient": None}
+_COMMON |= {"candidates": "both", "colour": True, "false_alarm_rate": 0.05}
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "rho": [0.955, 0.955, 0.96, 0.96],
@@ -72,7 +74,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "beta": [0.1, 0.2, 0.1, 0.2],
         "features": [["area", "x", "y"]] * 4,
         "merge_order": 3,
-        "max_nodes": 512,
+        "max_nodes": 4096,
         "half_life": None,
         "pose": False,
         "max_categories": 1,

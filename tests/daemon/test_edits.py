@@ -2,6 +2,7 @@
 
 import resource
 
+import numpy as np
 import pytest
 
 from partwise_clients import Conflict, StorageError
@@ -94,6 +95,25 @@ def test_a_views_model_has_no_false_alarm_rate(client):
     client.create("views")
     with pytest.raises(BadInput, match="learns views"):
         client.set_false_alarm_rate(0.1)
+
+
+def test_marks_and_names_are_the_librarys_and_outlast_a_kill(daemon, client):
+    library, images = Learner(), scenes(45)
+    for model in (client, library):
+        model.learn_many(images[:40])
+        model.freeze()
+        model.mark(images[0], {"lamp": np.array([33, 37])})
+        model.name_part(model.snapshot().parts[0].id, "first")
+        with pytest.raises(BadInput, match="outside"):
+            model.mark(images[0], {"far": (999, 0)})
+        model.unfreeze()
+        model.learn_many(images[40:])
+    daemon.kill()
+    daemon.start()
+    assert client.export() == library.to_bytes()
+    match = client.match_one(images[1])
+    assert match == library.match_one(images[1])
+    assert list(match.marks) == ["lamp"] and "first" in [part.name for part in match.parts]
 
 
 def test_a_part_model_has_no_labels(client):

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.solids import solids, turntable
 from partwise_clients.dashboard.markup import png_address
+from partwise_learner.figures.palette import part_colour
 from partwise_learner.images import LazyImage
 from scenes import KITE, ROBOT, scenes
 
@@ -44,9 +45,9 @@ def expect_categories(page, snapshot):
         assert means == [png_address(category.mean_image)] * (1 + len(snapshot.scales))
         assert rectangle(row) == pytest.approx(category.box, abs=0.01)
         best = category.parts[0]
-        for panel in (0, 1 + best.scale):
-            drawn = row.locator("figure").nth(panel).locator("ellipse").first
-            assert drawn.get_attribute("transform").startswith(f"translate({best.x:.2f} {best.y:.2f})")
+        drawn = row.locator("figure").first.locator("polygon").first
+        assert drawn.get_attribute("points").split() == [f"{x},{y}" for x, y in best.outline]
+        assert drawn.get_attribute("color") == part_colour(best.id)
 
 
 def test_a_part_model_from_empty_to_drifting_and_back_in_time(page, client):

@@ -83,7 +83,7 @@ def test_solving(seed, size):
     rng = np.random.default_rng(seed)
     root, vector = rng.normal(size=(size, size)), rng.normal(size=size).astype(np.float32)
     matrix = (root @ root.T + np.eye(size)).astype(np.float32)
-    assert bending._solve(matrix, vector) == pytest.approx(np.linalg.solve(matrix, vector), abs=1e-3)
+    assert bending.solve(matrix, vector) == pytest.approx(np.linalg.solve(matrix, vector), abs=1e-3)
 
 
 def test_candidates_follow_section_6():

@@ -16,9 +16,8 @@ def rng():
 def test_the_best_parts_are_the_real_ones_in_a_graph(robots):
     snapshot = robots.snapshot()
     assert sorted(part_at(snapshot, name) for name in ROBOT) == [0, 1, 2, 3, 4]
-    assert [part.salience for part in snapshot.parts] == sorted(
-        (p.salience for p in snapshot.parts), reverse=True
-    )
+    saliences = [part.salience for part in snapshot.parts if not part.whole]
+    assert saliences == sorted(saliences, reverse=True)
     lamp, button, body = (snapshot.parts[part_at(snapshot, name)] for name in ("lamp", "button", "body"))
     assert lamp.frequency > 0.95 and 0 < lamp.variation < 2
     assert lamp.parent == body.id and body.parent is None

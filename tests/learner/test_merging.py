@@ -22,9 +22,9 @@ def test_counts_add_up_poses_are_reconciled_and_learning_goes_on():
     snapshot = merged.snapshot()
     assert merged.images == 220 and (here.to_bytes(), there.to_bytes()) == untouched
     assert sorted(part_at(snapshot, name) for name in ROBOT) == [0, 1, 2, 3, 4]
-    lamp = snapshot.parts[part_at(snapshot, "lamp")]
-    nodes = merged.nodes(lamp.scale)
-    assert nodes.wins[nodes.ids == lamp.id] > 205
+    button = snapshot.parts[part_at(snapshot, "button")]
+    nodes = merged.nodes(button.scale)
+    assert nodes.wins[nodes.ids == button.id] > 205
     assert merged.match_one(scenes(1, seed=7)[0]).typical
     resumed = Learner.from_bytes(merged.to_bytes())
     for model in (merged, resumed):

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import SubFigure
 
-from partwise_learner.figures.parts import Scene, add_key, outline, show, show_scene
+from partwise_learner.figures.canvas import Figure
+from partwise_learner.figures.parts import Scene, add_key, show, show_outlines, show_scene
 from partwise_learner.results import Match, Snapshot
 
 from ..wording import plural
@@ -13,7 +14,6 @@ from .demo_stream import Pictures
 
 _STRIP = 2, 18  # rows and columns of the stream's first pictures
 _BEST = 8  # parts of a category; more hide its picture
-_PART_COLOUR = "#00d5ff"  # none of those in the key
 
 
 def draw_demo(pictures: Pictures, snapshot: Snapshot, found: Sequence[Match], faulty: Match) -> Figure:
@@ -33,8 +33,7 @@ def draw_demo(pictures: Pictures, snapshot: Snapshot, found: Sequence[Match], fa
         panel.set_title(f"category {category.id}\n{facts}", fontsize=9)
         panel.set_axis_off()
         show(panel, category.mean_image, category.shape)
-        for part in category.parts[:_BEST]:
-            outline(panel, part, _PART_COLOUR)
+        show_outlines(panel, [part for part in category.parts if part.whole] or category.parts[:_BEST])
 
     _title(searched, "3. Objects found in a new scene")
     show_scene(searched.add_subplot(anchor="N"), Scene(None, pictures.scene, found), 3.8)

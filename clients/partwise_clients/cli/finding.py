@@ -20,7 +20,7 @@ class Nothing(msgspec.Struct, frozen=True, tag="nothing", tag_field="kind"):
     reason: str = "no object is found"
 
 
-def objects_in(image: "LazyImage", model: Any, is_item: bool) -> list[Any]:
+def objects_in(image: "LazyImage", model: Any, is_item: bool, masks: bool = False) -> list[Any]:
     """At least one result, from a `Learner` or a `Client`.
 
     A crop that `is_item` is known to hold something, which is judged even if it is too faulty to be found.
@@ -29,9 +29,11 @@ def objects_in(image: "LazyImage", model: Any, is_item: bool) -> list[Any]:
     from partwise_learner.online import Failure
 
     try:
-        found = model.find(image)
+        found = model.find(image, masks)
         if is_item and image.box:
-            return [match for match in found if _belongs(match.box, image.box)] or [model.match_one(image)]
+            return [match for match in found if _belongs(match.box, image.box)] or [
+                model.match_one(image, masks)
+            ]
     except BadInput as error:
         return [Failure(image.source, str(error))]
     return found or [Nothing(image.source)]

@@ -23,6 +23,8 @@ COMMANDS: list[str] = [
     "match",
     "evaluate",
     "model",
+    "mark",
+    "export",
     "fit",
     "merge",
     "watch",

@@ -37,6 +37,7 @@ def describe(match: Any) -> str:
         phrases += [f"{name} {ids.replace(' ', ', ')}" for name, ids in _parts_at_fault(match).items() if ids]
     if match.unexpected:
         phrases.append(f"unexpected at {_places(match.unexpected)}")
+    phrases += [f"{name} at ({x:.1f}, {y:.1f})" for name, (x, y) in match.marks.items()]
     return "; ".join(phrases)
 
 
@@ -47,6 +48,8 @@ class CsvWriter:
         if hasattr(snapshot, "parts"):
             ids = sorted(part.id for category in snapshot.categories for part in category.parts)
             columns = _PART_COLUMNS + [f"part{id}_{name}" for id in ids for name in ("found", "x", "y")]
+            marks = dict.fromkeys(name for category in snapshot.categories for name in category.marks)
+            columns += [f"mark_{name}_{axis}" for name in marks for axis in "xy"]
         else:
             columns = ["label", *(f"score_{known.label}" for known in snapshot.objects)]
         self._columns = ["source", "error", "images", "score", *columns]
@@ -87,6 +90,8 @@ def _row(result: Any) -> dict[str, Any]:
     row |= {"unexpected": _places(result.unexpected), "unexpected_count": len(result.unexpected)}
     for part in result.parts:
         row |= {f"part{part.id}_found": part.found, f"part{part.id}_x": part.x, f"part{part.id}_y": part.y}
+    for name, (x, y) in result.marks.items():
+        row |= {f"mark_{name}_x": x, f"mark_{name}_y": y}
     return row
 
 

@@ -70,14 +70,15 @@ def _print_filled(contents: "Table") -> None:
 
 
 def contents_table(snapshot: Any, limit: int | None = None) -> "Table":
+    from partwise_learner.results import part_label
+
     if not hasattr(snapshot, "parts"):
         objects = [(known.label, known.seen, known.kept) for known in snapshot.objects[:limit]]
         return table(["label", "views seen", "views kept"], objects, left=["label"])
     rows = [
         (
-            rank,
-            part.id,
-            part.scale,
+            part_label(part.id, part.name),
+            "whole" if part.whole else part.scale,
             f"{part.x:.1f}",
             f"{part.y:.1f}",
             f"{2 * part.ellipse.major:.1f}",
@@ -87,10 +88,10 @@ def contents_table(snapshot: Any, limit: int | None = None) -> "Table":
             f"{part.salience:.2f}",
             "-" if part.parent is None else part.parent,
         )
-        for rank, part in enumerate(snapshot.parts[:limit], 1)
+        for part in snapshot.parts[:limit]
     ]
     return table(
-        ["#", "id", "scale", "x", "y", "length", "width", "angle", "frequency", "salience", "parent"], rows
+        ["part", "scale", "x", "y", "length", "width", "angle", "frequency", "salience", "parent"], rows
     )
 
 

@@ -4,7 +4,17 @@ import time
 from collections.abc import Sequence
 
 from partwise_daemon.wire.replies import AnySnapshot, Verdict
-from partwise_learner.results import Box, CategorySnapshot, LocatedPart, Match, Part, Sighting, Snapshot
+from partwise_learner.figures.palette import part_colour
+from partwise_learner.results import (
+    Box,
+    CategorySnapshot,
+    LocatedPart,
+    Match,
+    Part,
+    Sighting,
+    Snapshot,
+    part_label,
+)
 from partwise_learner.views.results import KnownObject, ViewMatch, ViewSnapshot
 
 from ..wording import plural
@@ -12,7 +22,7 @@ from .markup import Markup, box, png_address, tag
 from .monitor import RECENT_IMAGES
 
 _SCALE_COLOURS = ["#f59e0b", "#10b981", "#0ea5e9", "#d946ef", "#f43f5e", "#84cc16"]
-_MARK_COLOURS = {"found": "#22c55e", "missing": "#ef4444", "displaced": "#f59e0b", "unexpected": "#d946ef"}
+_MARK_COLOURS = {"missing": "#ef4444", "displaced": "#f59e0b", "unexpected": "#d946ef"}
 _BOX_COLOUR = "#6366f1"
 _PARTS_A_SCALE = 12
 _PARTS_A_PICTURE = 16
@@ -130,16 +140,20 @@ def _category(category: CategorySnapshot, scales: int) -> Markup:
         drawing = _drawing(address, area, [*others, *map(_model_part, parts[:most])])
         return tag("figure", drawing, _key(colour, f"{name}: {shown}{plural(len(parts), 'part')}"))
 
-    panels = [panel(category.parts, _PARTS_A_PICTURE, _BOX_COLOUR, "Object", _rectangle(category.box))]
+    wholes = [part for part in category.parts if part.whole]
+    panels = [
+        panel(wholes or category.parts, _PARTS_A_PICTURE, _BOX_COLOUR, "Object", _rectangle(category.box))
+    ]
     for scale in range(scales):
-        parts = [part for part in category.parts if part.scale == scale]
+        parts = [part for part in category.parts if part.scale == scale and not part.whole]
         panels.append(panel(parts, _PARTS_A_SCALE, scale_colour(scale), f"Scale {scale}"))
     return box("category", facts, box("scales", *panels))
 
 
 def _model_part(part: Part) -> Markup:
-    tooltip = f"part {part.id}: found in {part.frequency:.0%}, salience {part.salience:.2f}"
-    return _ellipse(part, scale_colour(part.scale), tooltip)
+    figures = f"found in {part.frequency:.0%}, salience {part.salience:.2f}"
+    title, colour = tag("title", f"part {part_label(part.id, part.name)}: {figures}"), part_colour(part.id)
+    return tag("polygon", title, points=" ".join(f"{x},{y}" for x, y in part.outline), color=colour)
 
 
 def _picture(verdict: Verdict, found: bool) -> Markup:
@@ -147,8 +161,13 @@ def _picture(verdict: Verdict, found: bool) -> Markup:
     if verdict.frame is None:
         return box("hint", "A set of points")
     marks = _marks(verdict.match) if isinstance(verdict.match, Match) else {}
+    names = {part.id: part.name for part in getattr(verdict.match, "parts", ())}
     shapes = [
-        _ellipse(place, _MARK_COLOURS[mark], mark if place.id is None else f"part {place.id}: {mark}")
+        _ellipse(
+            place,
+            _MARK_COLOURS.get(mark) or part_colour(place.id or 0),
+            mark if place.id is None else f"part {part_label(place.id, names.get(place.id))}: {mark}",
+        )
         for mark, places in marks.items()
         if found or mark != "found"
         for place in places[:_PARTS_A_PICTURE]
@@ -162,7 +181,7 @@ def _marks(match: Match) -> dict[str, Sequence[LocatedPart | Sighting]]:
     if match.category is None:  # the nearest category's parts would mark an object that is not there
         return {}
     return {
-        "found": [part for part in match.parts if part.found],
+        "found": [part for part in match.parts if part.found and part.whole == match.parts[0].whole],
         "missing": [part for part in match.parts if part.id in match.missing],
         "displaced": match.displaced,
         "unexpected": match.unexpected,
@@ -179,7 +198,7 @@ def _drawing(address: str, area: tuple[float, ...], shapes: Sequence[Markup]) ->
     return tag("svg", tag("svg", picture, *shapes, viewBox=area_text, **place), viewBox=area_text)
 
 
-def _ellipse(place: Part | LocatedPart | Sighting, colour: str, tooltip: str) -> Markup:
+def _ellipse(place: LocatedPart | Sighting, colour: str, tooltip: str) -> Markup:
     ellipse = place.ellipse
     pose = f"translate({place.x:.2f} {place.y:.2f}) rotate({ellipse.angle:.1f})"
     axes = {"rx": f"{ellipse.major:.2f}", "ry": f"{ellipse.minor:.2f}"}

@@ -93,12 +93,12 @@ class Registry:
             del self._models[name]
         log.info("deleted the model %r, of %d images", name, images)
 
-    def edit(self, request: Edit) -> HostedModel:
+    def edit(self, request: Edit, data: bytes) -> HostedModel:
         """Change a model and checkpoint it. If either fails, the model is as it was."""
         hosted = self[request.model]
         before, rate = hosted.model.to_bytes(), _rate_of(hosted.model)
         try:
-            request.apply(hosted.model)
+            request.apply(hosted.model, data)
             if hosted.model.to_bytes() == before:
                 return hosted
             checkpoint = self.capture(hosted)

@@ -11,7 +11,16 @@ from partwise_learner.errors import PartwiseError
 from ..models.inbox import Call, Outcome
 from ..wire.errors import BadRequest, InternalError, code_of
 from ..wire.limits import MAX_UNREAD_BYTES
-from ..wire.protocol import Import, Reply, SampleRequest, check_model_size, decode_request, encode, request_id
+from ..wire.protocol import (
+    Import,
+    PictureEdit,
+    Reply,
+    SampleRequest,
+    check_model_size,
+    decode_request,
+    encode,
+    request_id,
+)
 from ..wire.sockets import receive_now, send_now
 
 _LARGE_REPLY = 64 * 2**10
@@ -35,7 +44,7 @@ class Router:
             size = sum(map(len, payload))
             if isinstance(request, Import):
                 check_model_size(size)
-            elif len(payload) != (expected := int(isinstance(request, SampleRequest))):
+            elif len(payload) != (expected := int(isinstance(request, SampleRequest | PictureEdit))):
                 raise BadRequest(f"this request takes {expected} parts after its header, not {len(payload)}")
         except PartwiseError as error:
             self._reply(envelope, request_id(header), error, False)

@@ -16,7 +16,7 @@ from partwise_learner.storage import MAX_MODEL_BYTES
 from .defaults import DEFAULT_MODEL
 from .errors import BadRequest
 from .limits import MAX_HEADER_BYTES, MAX_NAME_LENGTH, MAX_PART_BYTES
-from .samples import Layout, Text
+from .samples import FrameLayout, Layout, Text, unpack_sample
 
 VERSION = 1
 
@@ -115,22 +115,46 @@ class Edit(ModelRequest, kw_only=True):
     its own fields are that method's arguments.
     """
 
-    def apply(self, model: OnlineModel) -> None:
+    def apply(self, model: OnlineModel, data: bytes) -> None:
         verb = str(self.__struct_config__.tag)
         if not hasattr(model, verb):
             raise BadInput(f"the model {self.model!r} learns {model.kind}, and so has no {verb}")
-        own = (name for name in self.__struct_fields__ if name not in Edit.__struct_fields__)
-        getattr(model, verb)(**{name: getattr(self, name) for name in own})
+        getattr(model, verb)(**self.arguments(data))
+
+    def arguments(self, data: bytes) -> dict[str, Any]:
+        return {
+            name: getattr(self, name) for name in self.__struct_fields__ if name not in Edit.__struct_fields__
+        }
 
     def relabelled(self) -> dict[str, str | None]:
         """The labels whose images now have another, or with None are no longer in the model."""
         return {}
 
 
+class PictureEdit(Edit, kw_only=True):
+    """Has a payload, which `sample` describes, and which is the method's `image`."""
+
+    sample: FrameLayout
+
+    def arguments(self, data: bytes) -> dict[str, Any]:
+        arguments = super().arguments(data)
+        arguments["image"] = unpack_sample(arguments.pop("sample"), data)
+        return arguments
+
+
+class Mark(PictureEdit, kw_only=True, tag="mark"):
+    points: dict[str, tuple[float, float] | None]
+
+
+class NamePart(Edit, kw_only=True, tag="name_part"):
+    part_id: int
+    name: Text | None
+
+
 class Freeze(Edit, kw_only=True, tag="freeze"):
     frozen: bool = True
 
-    def apply(self, model: OnlineModel) -> None:
+    def apply(self, model: OnlineModel, data: bytes) -> None:
         (model.freeze if self.frozen else model.unfreeze)()
 
 
@@ -209,7 +233,10 @@ class _AnyHeader(msgspec.Struct):
 
 _Query = Greet | GetStatus | Describe | GetSnapshot | GetHistory | Export | GetFeeds | AskKnown
 _Change = Create | Import | Delete | OpenFeed | FinishFeed | Remember
-_Edit = functools.reduce(operator.or_, Edit.__subclasses__())
+_Edit = functools.reduce(
+    operator.or_,
+    [*(edit for edit in Edit.__subclasses__() if edit is not PictureEdit), *PictureEdit.__subclasses__()],
+)
 _requests = msgspec.msgpack.Decoder(Learn | Match | Find | _Query | _Change | _Edit)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError, ValueError, OverflowError)
 

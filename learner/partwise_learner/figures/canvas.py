@@ -2,8 +2,15 @@
 
 import io
 
+from matplotlib import figure as _figure
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+
+
+class Figure(_figure.Figure):
+    """One that shows itself in a notebook, which Matplotlib's does only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        return to_png(self)
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
@@ -18,7 +25,7 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
     return figure, axes
 
 
-def to_png(figure: Figure) -> bytes:
+def to_png(figure: _figure.Figure) -> bytes:
     """The figure as a PNG file's bytes."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png")

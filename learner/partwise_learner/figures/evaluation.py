@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..evaluation import WORST, Evaluation
 from ..images import ImageLike, to_picture
+from .canvas import Figure
 from .parts import VERDICT_COLOURS, Scene, add_key, panel_size, show_scene
 
 _WIDTH, _CHART_HEIGHT = 14.0, 3.2  # inches

@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .canvas import panels
+from .canvas import Figure, panels
 
 _SHADES = {"converged": "#dff0df", "drifting": "#f9dcdc"}
 _SCALE_COLOURS = ["tab:blue", "tab:orange", "tab:purple", "tab:cyan", "tab:brown", "tab:pink", "tab:olive"]

@@ -1,10 +1,9 @@
 """The first paper's figures, of a part model's leading category. `show_*` fill a panel; `draw_*` a figure."""
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
+from matplotlib.colors import to_rgba
 from matplotlib.image import AxesImage
 
 from ..errors import BadInput
@@ -18,15 +17,17 @@ from ..parts.catalogue import MAPPED
 from ..regions import Borders
 from ..regions.tree import AREA, SUM_GRAY
 from ..results import Snapshot
-from .canvas import panels
-from .parts import SCALE_COLOURS, draw_snapshot, outline, panel_size, show
+from .canvas import Figure, panels
+from .palette import part_colour
+from .parts import draw_snapshot, panel_size, show
+from .shapes import Shape as Drawn
+from .shapes import ellipse_of, show_shapes
 
 _SHAPES_A_ROW = 15
-_COLOURS = colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)])
 
 
 def draw_parts(learner: Learner, image: ImageLike | None = None) -> Figure:
-    """The parts' ellipses, at their places in the model's frame, over an image or the mean image."""
+    """The parts' outlines, at their places in the model's frame, over an image or the mean image."""
     return draw_snapshot(learner.snapshot(), _background(learner, image))
 
 
@@ -73,6 +74,7 @@ def draw_shapes(learner: Learner, image: ImageLike | None = None) -> Figure:
     """
     maps, snapshot, background = match_maps(learner), learner.snapshot(), _background(learner, image)
     shape, shapes = maps.scales.shape[1:], maps.shapes
+    colours = [part_colour(part.id) for part in snapshot.parts]
     by_scale = [
         [row for row, part in enumerate(snapshot.parts) if part.scale == scale]
         for scale in range(len(maps.scales))
@@ -103,12 +105,16 @@ def draw_shapes(learner: Learner, image: ImageLike | None = None) -> Figure:
     for band, (scale, rows, shown) in enumerate(bands):
         if shown[0] == rows[0]:
             both = slice(2 * band, 2 * band + 2)
-            _show_composite(panel(both, slice(0, 2), f"scale {scale}: shapes"), shapes[rows])
+            _show_composite(
+                panel(both, slice(0, 2), f"scale {scale}: shapes"),
+                shapes[rows],
+                [colours[row] for row in rows],
+            )
             show_ellipses(panel(both, slice(2, 4), "ellipses"), snapshot, scale, background)
         for column, row in enumerate(shown, 4):
             part = snapshot.parts[row]
             show_map(panel(2 * band, column, f"{part.id}: {part.frequency:.0%}"), maps.parts[row])
-            _show_composite(panel(2 * band + 1, column), shapes[[row]], rows.index(row))
+            _show_composite(panel(2 * band + 1, column), shapes[[row]], [colours[row]])
     return figure
 
 
@@ -125,9 +131,8 @@ def show_ellipses(panel: Axes, snapshot: Snapshot, scale: int, image: ImageLike 
     """One scale's parts, over an image or the mean image."""
     background = snapshot.mean_image if image is None else _in_frame(image, snapshot.shape)
     show(panel, background, snapshot.shape or (1, 1))
-    for part in snapshot.parts:
-        if part.scale == scale:
-            outline(panel, part, SCALE_COLOURS[scale])
+    parts = [part for part in snapshot.parts if part.scale == scale]
+    show_shapes(panel, [Drawn(ellipse_of(part), part_colour(part.id)) for part in parts])
 
 
 def show_map(panel: Axes, frequencies: np.ndarray) -> AxesImage:
@@ -144,11 +149,11 @@ def _in_frame(image: ImageLike, shape: Shape | None) -> np.ndarray:
     return padded
 
 
-def _show_composite(panel: Axes, shapes: np.ndarray, first_colour: int = 0) -> None:
+def _show_composite(panel: Axes, shapes: np.ndarray, colours: list[str]) -> None:
     """Smaller shapes lie on top."""
     picture = np.ones((*shapes.shape[1:], 4))
     for number in np.argsort(-shapes.sum(axis=(1, 2)), kind="stable"):
-        picture[shapes[number]] = _COLOURS[(first_colour + number) % len(_COLOURS)]
+        picture[shapes[number]] = to_rgba(colours[number])
     panel.imshow(picture)
 
 

@@ -7,25 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import patches, patheffects
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..results import Box, CategorySnapshot, LocatedPart, Match, Part, Sighting, Snapshot
-from .canvas import panels
+from ..results import Box, CategorySnapshot, Match, Part, Snapshot, part_label
+from .canvas import Figure, panels
+from .palette import part_colour
+from .shapes import Shape, corners_of, show_shapes
 
-BEST = 16
-SCALE_COLOURS = ["#ffb000", "#00d5ff", "#5cf06a", "#ff7ad9", "#ffffff", "#b79cff", "#ff6b4a", "#d6e600"]
+BEST = 12  # parts in a panel; more hide each other
 VERDICT_COLOURS = {True: "#1f9d4d", False: "#e02b2b", None: "#2f7fe0"}
 _VERDICTS = {True: "typical", False: "odd", None: "no verdict"}
 _CAPTIONED = 5  # objects of one scene, the odd ones first; more would crowd out the picture
 _LETTERS_AN_INCH, _LINE_HEIGHT = 16, 0.14  # of a caption
-_STYLES: dict[str, tuple[str, Any]] = {
-    "found": ("#5cf06a", "-"),
-    "not found": ("#b0b0b0", ":"),
-    "missing": ("#ff4040", "--"),
-    "displaced": ("#ffb000", "-"),
-    "unexpected": ("#ff7ad9", "-"),
-}
+_RIM = [patheffects.withStroke(linewidth=3, foreground="gray")]  # shows a white line on the page
+_FAULTS = {"missing": ("#ff4040", "--"), "displaced": ("#ff4040", "-"), "unexpected": ("#ffffff", "--")}
 
 
 class Scene(NamedTuple):
@@ -43,7 +38,7 @@ class Scene(NamedTuple):
 
 
 def draw_snapshot(snapshot: Snapshot, background: np.ndarray | None = None) -> Figure:
-    """For each category, its box and best parts, then all parts scale by scale, over its mean image.
+    """For each category, its wholes or its best parts, then its details scale by scale, over its mean image.
 
     `background` replaces the leading category's mean image.
     """
@@ -94,15 +89,25 @@ def _heading(category: CategorySnapshot) -> str:
 
 
 def _show_parts(axes: list[Axes], parts: list[Part], picture: object, shape: tuple[int, int]) -> None:
-    titles = [f"best {min(BEST, len(parts))}, by rank", "scale 0 (coarsest)"]
-    for scale, panel in enumerate(axes, -1):
+    wholes = [part for part in parts if part.whole]
+    groups = {"wholes": wholes} if wholes else {"parts": parts}
+    for scale in range(len(axes) - 1):
+        groups[f"scale {scale}"] = [part for part in parts if part.scale == scale and not part.whole]
+    for panel, (title, group) in zip(axes, groups.items(), strict=True):
+        shown = group if group is wholes else group[:BEST]
         panel.set_axis_off()
-        panel.set_title(titles[scale + 1] if scale < 1 else f"scale {scale}", fontsize=10)
+        panel.set_title(
+            title + (f": best {len(shown)} of {len(group)}" if len(shown) < len(group) else ""), fontsize=10
+        )
         show(panel, picture, shape)
-    for rank, part in enumerate(parts, 1):
-        outline(axes[part.scale + 1], part, SCALE_COLOURS[part.scale])
-        if rank <= BEST:
-            outline(axes[0], part, SCALE_COLOURS[part.scale], text=str(rank))
+        show_outlines(panel, shown)
+
+
+def show_outlines(panel: Axes, parts: Sequence[Part]) -> None:
+    """Each part's usual outline, in its colour and with its label."""
+    show_shapes(
+        panel, [Shape(corners_of(it), part_colour(it.id), part_label(it.id, it.name)) for it in parts]
+    )
 
 
 def draw_match(match: Match, image: np.ndarray | None = None) -> Figure:
@@ -138,10 +143,14 @@ def show_scene(panel: Axes, scene: Scene, width: float) -> None:
     show(panel, scene.image, scene.shape)
     name, room = scene.name or "", int(0.8 * _LETTERS_AN_INCH * width)
     panel.set_title(name if len(name) <= room else f"…{name[1 - room :]}", fontsize=9, parse_math=False)
+    shapes = []
     for number, match in enumerate(scene.matches, 1):
         tag = (f"{number}: " if len(scene.matches) > 1 else "") + _VERDICTS[match.typical]
-        _show_located(panel, match, BEST // 2 if match.typical is False or len(scene.matches) > 1 else BEST)
+        shapes += _located(
+            panel, match, BEST // 2 if match.typical is False or len(scene.matches) > 1 else BEST
+        )
         _show_box(panel, match.box, VERDICT_COLOURS[match.typical], tag)
+    show_shapes(panel, shapes)
     beneath: dict[str, Any] = {
         "xycoords": "axes fraction",
         "textcoords": "offset points",
@@ -153,8 +162,10 @@ def show_scene(panel: Axes, scene: Scene, width: float) -> None:
 
 def add_key(figure: Figure) -> None:
     """What the outlines of a match mean."""
+    styles: dict[str, tuple[str, Any]] = {"found": ("gray", "-"), "not found": ("gray", ":"), **_FAULTS}
     keys = [
-        Line2D([], [], color=colour, linestyle=line, label=name) for name, (colour, line) in _STYLES.items()
+        Line2D([], [], color=colour, linestyle=line, label=name, path_effects=_RIM * (colour == "#ffffff"))
+        for name, (colour, line) in styles.items()
     ]
     figure.legend(
         handles=keys, loc="outside lower center", ncols=len(keys), frameon=False, fontsize=8, columnspacing=1
@@ -182,20 +193,29 @@ def _caption(scene: Scene, width: float) -> str:
     return "\n".join(wrapped) or "no object is found"
 
 
-def _show_located(panel: Axes, match: Match, best: int) -> None:
-    moved = {sighting.id: sighting for sighting in match.displaced}
+def _located(panel: Axes, match: Match, best: int) -> list[Shape]:
+    """The faults, then the wholes or else the best parts. Arrows and marks are drawn at once."""
+    moved, faults, others = {sighting.id: sighting for sighting in match.displaced}, [], []
     for rank, part in enumerate(match.parts):
-        if part.id in moved:
-            colour = _STYLES["displaced"][0]
-            outline(panel, moved[part.id], colour, text=str(part.id))
-            arrow = {"arrowstyle": "->", "color": colour}
-            panel.annotate("", (moved[part.id].x, moved[part.id].y), (part.x, part.y), arrowprops=arrow)
+        label = part_label(part.id, part.name)
+        if there := moved.get(part.id):
+            colour, line = _FAULTS["displaced"]
+            faults.append(Shape(corners_of(there), colour, label, line))
+            panel.annotate(
+                "", (there.x, there.y), (part.x, part.y), arrowprops={"arrowstyle": "->", "color": colour}
+            )
         elif part.id in match.missing:
-            outline(panel, part, *_STYLES["missing"], text=str(part.id))
-        elif rank < best:
-            outline(panel, part, *_STYLES["found" if part.found else "not found"])
-    for sighting in match.unexpected:
-        outline(panel, sighting, *_STYLES["unexpected"])
+            colour, line = _FAULTS["missing"]
+            faults.append(Shape(corners_of(part), colour, label, line))
+        elif part.whole or part.name or (rank < best and not match.parts[0].whole):
+            others.append(Shape(corners_of(part), part_colour(part.id), label, "-" if part.found else ":"))
+    colour, line = _FAULTS["unexpected"]
+    faults += [Shape(corners_of(sighting), colour, line=line) for sighting in match.unexpected]
+    for x, y in match.marks.values():
+        panel.plot(
+            x, y, "o", markersize=4, color="white", markeredgecolor="black", scalex=False, scaley=False
+        )
+    return faults + others + [Shape(np.array([point]), "white", name) for name, point in match.marks.items()]
 
 
 def _show_box(panel: Axes, box: Box, colour: str, tag: str = "") -> None:
@@ -224,26 +244,3 @@ def show(panel: Axes, picture: object, shape: tuple[int, int]) -> None:
     pixels = np.zeros((1, 1)) if picture is None else np.asarray(picture)
     panel.imshow(pixels, cmap="gray", extent=extent, interpolation="bilinear")
     panel.set(xlim=extent[:2], ylim=extent[2:])
-
-
-def outline(
-    panel: Axes, part: Part | LocatedPart | Sighting, colour: str, line: str = "-", text: str = ""
-) -> None:
-    """A part's ellipse, with text at its centre."""
-    shape = part.ellipse
-    ellipse = patches.Ellipse((part.x, part.y), 2 * shape.major, 2 * shape.minor, angle=shape.angle)
-    ellipse.set(fill=False, edgecolor=colour, linestyle=line, linewidth=1.3)
-    panel.add_patch(ellipse)
-    if text:
-        halo = [patheffects.withStroke(linewidth=2, foreground="black")]
-        panel.text(
-            part.x,
-            part.y,
-            text,
-            color=colour,
-            fontsize=8,
-            ha="center",
-            va="center",
-            path_effects=halo,
-            clip_on=True,
-        )

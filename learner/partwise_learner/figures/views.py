@@ -2,12 +2,11 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ..images import ImageLike, to_picture
 from ..views.results import KnownObject, ViewMatch, ViewSnapshot
-from .canvas import panels
+from .canvas import Figure, panels
 
 _GAP = 2  # pixels between thumbnails
 _TILE_INCHES = 0.42

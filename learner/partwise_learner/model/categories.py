@@ -11,12 +11,14 @@ from ..judging.calibration import LEAST_IMAGES
 from ..judging.drift import RECENT, REPEAT, STRANGER, Drift
 from ..judging.usable import THUMBNAIL, same_picture
 from ..parts.finder import Findings, Ids
+from ..parts.pooling import take_names
 from ..parts.rules import rules_of
 from ..settings import Settings
 from ..weighting import fading
 from . import founding, joining
 from .aligner import Aligner
 from .category import Category, Sight
+from .marks import Marked
 from .prepared import Prepared
 from .recognition import Recognition, recognise
 
@@ -93,6 +95,7 @@ class Categories:
         self.settings, self._selective = settings, rules_of(settings).selective
         self.all: list[Category] = []
         self.pool: list[Prepared] = []
+        self.marked: list[Marked] = []
         self.tally, self.ids = Tally(), Ids()
         self.latest = np.zeros((REMEMBERED, THUMBNAIL, THUMBNAIL), np.float32)
 
@@ -315,6 +318,9 @@ class Categories:
         if arrangement := founding.rearranged(pictures, category.aligner, self.settings):
             rebuilt = self._built(arrangement)
             rebuilt.id, rebuilt.counts.presence = category.id, category.counts.presence
+            if category.finder.names:
+                take_names(rebuilt.finder, category.finder, joining.carry_between(rebuilt, category).warp)
+                rebuilt.finder.publish(rebuilt.finder.catalogue)
             self.all[self.all.index(category)] = category = rebuilt
             for stray in (picture for picture in pictures if picture not in arrangement.pictures):
                 self._join_pool(stray)

@@ -12,6 +12,7 @@ from ..judging.lighting import Lighting
 from ..judging.rescoring import MOST_KEPT, Kept
 from ..parts import features
 from ..parts.finder import Findings, Ids, PartFinder
+from ..parts.placing import locate
 from ..parts.rules import rules_of
 from ..pose.detector import Placement
 from ..pose.sampling import warped
@@ -19,8 +20,9 @@ from ..settings import Settings
 from ..weighting import Weighting
 from .aligner import Aligner, Alignment
 from .counts import Counts
-from .pixel_maps import PixelMaps, places_in_image
-from .prepared import Prepared
+from .pixel_maps import PixelMaps, carry_with_wholes, places_in_image
+from .prepared import Prepared, View
+from .surveying import Surveyor
 
 # Past a category's youth, some of its means need only a sample: one image in how many, and from what age.
 _CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (3, 50), (3, 300), (4, 100), (7, 50)
@@ -78,6 +80,7 @@ class Category:
             Kept.empty(self.grid),
         )
         self.lighting, self.convergence = Lighting.empty(), Convergence.empty(settings.scales)
+        self.surveyor = Surveyor(self.shape)
         self.pictures: list[Prepared] = []
         self.scene: np.ndarray | None = None
 
@@ -124,13 +127,16 @@ class Category:
         return Sight(alignment, appearance, colour, comparison)
 
     def find_parts(self, alignment: Alignment) -> Findings:
-        """Match the regions from coarse to fine. Changes nothing."""
+        """Find the wholes, and then match the regions from coarse to fine. Changes nothing."""
         (view, warp, _), grid = alignment, self.grid
         places, descriptors = warped(warp, grid.inner_basis), view.regions.hypotheses.descriptors
         measured = features.measure(
             descriptors, view.corner, self.shape, warp, places.reshape(grid.cells), grid.cell
         )
-        return self.finder.match(view.regions.graph, measured)
+        wholes = self.finder.wholes
+        located = locate(wholes, view.tones, warp, self._tone_channels(view))
+        features.carry_home(measured, descriptors, view.corner, self.shape, wholes, located)
+        return self.finder.match(view.regions.graph, measured, located)
 
     def calibrate(self, sight: Sight, findings: Findings) -> None:
         """Count a member, before it is learned, toward what is typical. Gray images have their own count."""
@@ -185,6 +191,7 @@ class Category:
         view, winners = alignment.view, findings.winners
         members = np.where(winners[:, None] < 0, -1, view.regions.hypotheses.members[winners])
         places = places_in_image(alignment.warp, self.shape, view.corner)
+        carry_with_wholes(places, self.finder.wholes, findings.wholes, self.shape, view.corner)
         self.pixel_maps.learn((view.gray, view.regions.tree), places, members, rate)
 
     def rescore(self) -> None:
@@ -225,12 +232,19 @@ class Category:
         if self.rules.against_chance and (stride := counts.stands_for(*_CHANCE)):
             finder.try_chance(findings, counts.images, stride)
         movements = finder.learn(findings, weighting.kept)
+        view, warp, _ = sight.alignment
+        finder.wholes.learn(findings.wholes, warp, self._tone_channels(view), weighting.kept)
         found = findings.winners[: len(finder.parts.ids)] >= 0
         self.convergence.add(found, finder.scales, movements, weighting.rate)
         if counts.parts_due:
             finder.recruit(findings, counts.images)
         if finder.started < self.settings.starts:
             self.adopt(sight, findings)
+        if self.rules.wholes:
+            self.surveyor.learn(sight.alignment, self._tone_channels(view) > 1, counts.images, finder)
+
+    def _tone_channels(self, view: View) -> int:
+        return 3 if self.uses_colour and view.pixels.ndim == 3 else 1
 
     def _refresh_parts(self) -> None:
         listed, images = self.finder.catalogue.ids, self.counts.images

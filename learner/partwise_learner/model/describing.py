@@ -4,9 +4,11 @@ import numpy as np
 
 from ..judging.convergence import LATELY
 from ..judging.drift import advice
-from ..results import CategorySnapshot, Picture, Progress, Snapshot, Status
+from ..parts.graph import ellipses
+from ..results import CategorySnapshot, Neighbour, Part, Picture, Progress, Snapshot, Status
 from .categories import Categories
 from .category import Category
+from .outlines import outlines
 from .report import box_round
 from .verdict import why_no_verdicts
 
@@ -42,7 +44,7 @@ def describe(model: Categories, drifting: bool) -> Snapshot:
 
 
 def _described(category: Category, model: Categories) -> CategorySnapshot:
-    finder, (height, width), settings = category.finder, category.shape, model.settings
+    (height, width), settings = category.shape, model.settings
     mean = category.pixel_maps.mean.clip(0, 255).astype(np.uint8)
     calibration = (
         category.in_colour if category.uses_colour and category.in_colour.ready else category.in_gray
@@ -53,10 +55,52 @@ def _described(category: Category, model: Categories) -> CategorySnapshot:
         images=category.counts.images,
         shape=category.shape,
         box=box_round(category.aligner.extent + complex(width - 1, height - 1) / 2, category.grid.cell / 2),
-        parts=finder.graph.describe(finder.parts, settings, category.shape),
-        status=category.convergence.status(finder.parts, category.counts.images),
+        parts=_parts(category),
+        status=category.convergence.status(category.finder.parts, category.counts.images),
         threshold=None
         if why_no_verdicts(model, category)
         else calibration.threshold(settings.false_alarm_rate),
         mean_image=Picture(mean.shape, mean.tobytes()),
+        marks={
+            name: (place.real + (width - 1) / 2, place.imag + (height - 1) / 2)
+            for marked in model.marked
+            if marked.category == category.id
+            for name, place in zip(marked.points, marked.anchors.places.tolist(), strict=True)
+        },
     )
+
+
+def _parts(category: Category) -> list[Part]:
+    finder, (height, width) = category.finder, category.shape
+    graph, wholes, details, names = finder.graph, finder.wholes, finder.parts, finder.name_of
+    ids, places = graph.ids.tolist(), (graph.places + complex(width - 1, height - 1) / 2).tolist()
+    scales, frequency, salience, variation = (
+        graph.column(*columns).tolist()
+        for columns in (
+            (0, finder.scales),
+            (wholes.frequency, details.frequency),
+            (wholes.frequency, details.salience),  # nothing else looks like a whole by chance
+            (wholes.variation, details.variation),
+        )
+    )
+    shapes, parents, neighbours = ellipses(graph.moments), graph.parents.tolist(), graph.neighbours.tolist()
+    return [
+        Part(
+            id=ids[row],
+            scale=scales[row],
+            x=place.real,
+            y=place.imag,
+            ellipse=shapes[row],
+            frequency=frequency[row],
+            salience=salience[row],
+            variation=variation[row],
+            parent=ids[parents[row]] if parents[row] >= 0 else None,
+            neighbours=[
+                Neighbour(ids[n], (places[n] - place).real, (places[n] - place).imag) for n in neighbours[row]
+            ],
+            whole=row < len(wholes.ids),
+            name=names.get(ids[row]),
+            outline=outline,
+        )
+        for row, (place, outline) in enumerate(zip(places, outlines(category, shapes), strict=True))
+    ]

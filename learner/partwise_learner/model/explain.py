@@ -1,6 +1,7 @@
 """Why an image is odd: parts that are missing or displaced, and regions that nothing expects.
 
-Segmentation alone misses a part now and then, so a fault counts only where the appearance is surprising too.
+A whole that is not found is a fault in itself, and stands for all of its details. Segmentation alone misses a
+detail now and then, so any other fault counts only where the appearance is surprising too.
 """
 
 from typing import NamedTuple
@@ -8,7 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parts import consensus, features
+from ..parts.catalogue import rows_of
 from ..parts.finder import Findings
+from ..parts.wholes import FIT, Located, Wholes
+from ..pose.grid import basis_at
+from ..pose.sampling import warped
 from .category import Category, Sight
 
 _DEPENDABLE = 0.7  # the frequency from which a part's absence is a fault, and not the segmentation's doing
@@ -20,27 +25,45 @@ _SIZE_POWER = 0.25  # how much its area adds to a stray's rank
 _ONE_STRAY = 2.0  # the consensus's reach within which strays are outlines of one thing
 _ALIKE = 0.4  # of the distance that the vigilance allows, for a stray to be a displaced part
 _MOST_UNEXPECTED = 4  # keeps an explanation short
+_GONE = 0.5  # the fit under which a piece is surely not there
+_TOUCHING = 3.0  # pixels within which a whole may be part of how another looks
 _PROBES = np.append(1.5 * np.exp(2j * np.pi * np.arange(8) / 8), 0)  # in deviations from a region's centre
 
 
 class Faults(NamedTuple):
-    """The ids of missing parts, the (id, hypothesis) of displaced ones, and unexpected hypotheses."""
+    """The ids of missing parts, the (id, hypothesis) of displaced ones, and unexpected hypotheses.
+
+    A displaced whole has -1 for its hypothesis.
+    """
 
     missing: list[int]
     displaced: list[tuple[int, int]]
     unexpected: list[int]
 
 
+def lacks_a_whole(wholes: Wholes, located: Located, false_alarm_rate: float) -> bool:
+    """Whether one is out of place, of those that together have been so less often than the rate."""
+    if located.found.all():
+        return False
+    order = np.argsort(-wholes.frequency, kind="stable")
+    # A piece that is only unlike itself is left to the score, which sees it in its fixed place.
+    lacking = ~located.found & (wholes.loose | (located.fits < _GONE))
+    return bool(lacking[order[np.cumsum(1 - wholes.frequency[order]) <= false_alarm_rate]].any())
+
+
 def explain(category: Category, sight: Sight, findings: Findings) -> Faults:
-    parts, faults = category.finder.parts, Faults([], [], [])
+    parts, graph, located = category.finder.parts, category.finder.graph, findings.wholes
+    faults = _of_wholes(category.finder.wholes, located)
     bar = max(_SURPRISING, _NOTABLE * sight.comparison.surprise.max())
-    absent = np.flatnonzero((findings.winners[: len(parts.ids)] < 0) & (parts.frequency >= _DEPENDABLE))
+    # A whole's fault disturbs all round it, and is enough to tell.
+    absent = graph.details[: 0 if faults.missing or faults.displaced else None]
+    absent = absent[(findings.winners[absent] < 0) & (parts.frequency[absent] >= _DEPENDABLE)]
     absent = absent[_surprise(parts.middles[absent], category, sight) > bar]
     strays, described = _strays(category, sight, findings, bar)
     one = np.zeros(len(strays), np.int64)
     groups = consensus.group(described, one, one, category.settings, category.shape, _ONE_STRAY)
     claimed = set()
-    for part in absent.tolist():
+    for part in _largest(absent, category):
         stray = _look_alike(parts.middles[part], described, category, category.finder.scales[part])
         if stray is None or groups.leaders[stray] in claimed:
             faults.missing.append(int(parts.ids[part]))
@@ -53,6 +76,44 @@ def explain(category: Category, sight: Sight, findings: Findings) -> Faults:
     return faults
 
 
+def _of_wholes(wholes: Wholes, located: Located) -> Faults:
+    """Of two that touch, the loss of one spoils the look of the other; so only the worse is missing."""
+    dependable = wholes.frequency >= _DEPENDABLE
+    faults = Faults([], [(id_, -1) for id_ in wholes.ids[located.displaced & dependable].tolist()], [])
+    rows = np.flatnonzero(~located.found & dependable)
+    absent, moved = wholes.take(rows), located.displaced[rows]
+    fits = np.where(moved, -np.inf, located.fits[rows] / absent.record[:, FIT])
+    touching = (absent.overlaps(absent, _TOUCHING) > 0) & ~absent.loose
+    faults.missing.extend(absent.ids[~moved & ~(touching & (fits < fits[:, None])).any(axis=1)].tolist())
+    return faults
+
+
+def _accounted_for(middles: np.ndarray, category: Category, sight: Sight, located: Located) -> np.ndarray:
+    """Which (n, features) regions reach a whole that is out of place, or the spot where it is now."""
+    wholes, out = category.finder.wholes, np.append(~located.found, False)
+    probes = _probes(middles, category)
+    seen = warped(sight.alignment.warp, basis_at(probes, category.shape))
+    near = out[wholes.holding(probes.ravel())] | out[wholes.holding(seen, located.wherever)]
+    return near.reshape(probes.shape).any(axis=1)
+
+
+def _largest(absent: np.ndarray, category: Category) -> list[int]:
+    """Those rows of the catalogue that have no ancestor among the others."""
+    graph, ids = category.finder.graph, category.finder.parts.ids[absent]
+    ancestors, covered = graph.parents[rows_of(ids, graph.ids)], np.zeros(len(ids), bool)
+    while (ancestors >= 0).any():
+        covered |= (ancestors >= 0) & np.isin(graph.ids[ancestors], ids)
+        ancestors = np.where(ancestors >= 0, graph.parents[ancestors], -1)
+    return absent[~covered].tolist()
+
+
+def _probes(middles: np.ndarray, category: Category) -> np.ndarray:
+    """The centre, and places round the rim, of each (n, features) region."""
+    spreads = features.spreads_of(middles, category.shape)
+    offsets = spreads[:, :1] * _PROBES.real + 1j * spreads[:, 1:] * _PROBES.imag
+    return features.places_of(middles, category.shape)[:, None] + offsets
+
+
 def _strays(
     category: Category, sight: Sight, findings: Findings, bar: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -61,6 +122,7 @@ def _strays(
     contrast, area = abs(every[:, features.CONTRAST] - 0.5), every[:, features.AREA]
     unmatched = np.concatenate([answer.chosen for answer in findings.answers[0]]) < 0
     strays = np.flatnonzero(unmatched & (contrast > _BOLD) & (area < _LARGEST_STRAY))
+    strays = strays[~_accounted_for(every[strays], category, sight, findings.wholes)]
     surprise = _surprise(every[strays], category, sight)
     order = np.argsort(-surprise * (contrast * area**_SIZE_POWER)[strays], kind="stable")
     strays = strays[order[surprise[order] > bar]]
@@ -69,12 +131,10 @@ def _strays(
 
 def _surprise(middles: np.ndarray, category: Category, sight: Sight) -> np.ndarray:
     """The mean surprise at the centre and round the rim of each (n, features) region."""
-    surprise, spreads = sight.comparison.surprise, features.spreads_of(middles, category.shape)
-    centres = features.places_of(middles, category.shape)[:, None]
-    ys, xs = centres.imag + spreads[:, 1:] * _PROBES.imag, centres.real + spreads[:, :1] * _PROBES.real
+    surprise, probes = sight.comparison.surprise, _probes(middles, category)
     rows, columns = (
         np.clip(offsets / category.grid.cell + cells / 2, 0, cells - 1).astype(int)
-        for offsets, cells in zip((ys, xs), surprise.shape, strict=True)
+        for offsets, cells in zip((probes.imag, probes.real), surprise.shape, strict=True)
     )
     return surprise[rows, columns].mean(axis=1)
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any, Self
 
 import msgspec
@@ -15,9 +16,10 @@ from ..images.frame import SCENE_PIXELS
 from ..judging.drift import Drift
 from ..online import Failure, OnlineModel, match_each, several
 from ..parts.nodes import Nodes
-from ..results import Match, Snapshot
+from ..parts.survey import warm_up_wholes
+from ..results import Match, Snapshot, checked_name
 from ..settings import Settings, resolve
-from . import finding, stored
+from . import finding, marking, stored
 from .categories import Categories, is_unfamiliar
 from .category import Category
 from .describing import describe
@@ -115,11 +117,26 @@ class Learner(OnlineModel):
         """Locate the parts in an image and score it. Changes nothing."""
         return self.match(self._prepare(image, bgr, label_maps), masks=masks)
 
-    def learn_many(self, images: Iterable[ImageLike], *, bgr: bool = False) -> int:
-        """Learn images in order, and return how many. A bad one raises once all before it are learned."""
+    def learn_many(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        bgr: bool = False,
+        label_maps: Iterable[Sequence[np.ndarray]] | None = None,
+    ) -> int:
+        """Learn images in order, and return how many. A bad one raises once all before it are learned.
+
+        `label_maps` has an entry for each image, as `learn_one` takes it.
+        """
         before = self.images
-        for prepared in self._prepared_ahead(several(images), bgr):
-            self.absorb(prepared)
+        if label_maps is None:
+            for prepared in self._prepared_ahead(several(images), bgr):
+                self.absorb(prepared)
+        else:
+            for image, maps in zip_longest(several(images), label_maps):
+                if image is None or maps is None:
+                    raise BadInput("label_maps needs one entry for each image")
+                self.absorb(self._prepare(image, bgr, maps))
         return self.images - before
 
     def match_many(
@@ -133,6 +150,24 @@ class Learner(OnlineModel):
         return finding.find(
             self._model, Prepared(whole_frame(image, SCENE_PIXELS, bgr=bgr), self.settings), masks
         )
+
+    def mark(
+        self, image: ImageLike, points: Mapping[str, tuple[float, float] | None], *, bgr: bool = False
+    ) -> None:
+        """Name some (x, y) points of one picture. Every later match of its kind has them in `marks`.
+
+        A name that is marked again moves, and None removes it. Allowed when frozen.
+        """
+        marking.mark(self._model, self._prepare(image, bgr), points)
+
+    def name_part(self, part_id: int, name: str | None) -> None:
+        """Give a part a name or, with None, take it away. Allowed when frozen."""
+        text = None if name is None else checked_name(name)
+        for category in self._model.all:
+            if part_id in category.finder.graph.ids.tolist():
+                category.finder.name(part_id, text)
+                return
+        raise BadInput(f"the model has no part {part_id!r:.40}")
 
     def set_false_alarm_rate(self, rate: float) -> None:
         """Move every category's threshold, at once and with no relearning. Allowed when frozen."""
@@ -169,11 +204,13 @@ class Learner(OnlineModel):
     def learn(self, prepared: Prepared) -> Match:
         reading = self._to_learn().read(prepared)
         match = report(self._model, prepared, reading, masks=False)
-        self._model.learn(prepared, reading)
+        with marking.kept_anchored(self._model):
+            self._model.learn(prepared, reading)
         return match
 
     def absorb(self, prepared: Prepared) -> None:
-        self._model.learn(prepared, self._to_learn().read(prepared))
+        with marking.kept_anchored(self._to_learn()):
+            self._model.learn(prepared, self._model.read(prepared))
 
     def match(self, prepared: Prepared, *, masks: bool = False) -> Match:
         reading = self._model.read(prepared)
@@ -202,7 +239,9 @@ class Learner(OnlineModel):
         pictures = [np.kron(pattern + 0.3 * rng.random((8, 8)), np.ones((4, 4))) for _ in range(12)]
         learner.learn_many(pictures)
         learner.learn_one(pictures[0].T)
+        learner.mark(pictures[0], {"point": (16, 16)})
         learner.find(pictures[0])
+        warm_up_wholes()
 
     def _prepare(
         self, image: ImageLike, bgr: bool, label_maps: Sequence[np.ndarray] | None = None

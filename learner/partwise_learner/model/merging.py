@@ -6,10 +6,11 @@ import msgspec
 
 from ..errors import BadModel
 from ..parts.rules import rules_of
-from . import joining
+from . import joining, marking
 from .categories import Categories
 from .category import Category
 from .learner import Learner
+from .marks import MOST_MARKED, Marked
 
 _FREE = ("seed", "shape", "false_alarm_rate")  # settings in which the models may differ
 
@@ -49,7 +50,19 @@ def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
             model.offer(picture, calibrate=all(category.pictures for category in other.categories))
     if any(other.images for other in others):
         model.offer_pool()
+    # Another's category ids mean nothing here. Where two models have one name, the leader's mark counts.
+    theirs = [each._replace(category=0) for other in reversed(others) for each in other._model.marked]
+    if others:
+        model.marked = _distinct(theirs + model.marked)[-MOST_MARKED:]
+        marking.anchor(model)
     return merged
+
+
+def _distinct(marked: list[Marked]) -> list[Marked]:
+    """Shards may each hold the same marks."""
+    return [
+        each for n, each in enumerate(marked) if all(each.points != later.points for later in marked[n + 1 :])
+    ]
 
 
 def _seniority(learner: Learner) -> tuple[int, int]:
@@ -94,6 +107,9 @@ def _renumbered(category: Category, model: Categories) -> Category:
     finder, shift = category.finder, model.ids.next - 1
     for stack in finder.stacks:
         stack.replace([nodes._replace(ids=nodes.ids + shift) for nodes in stack.nodes])
+    finder.wholes.ids[:] += shift
+    for name in finder.names:
+        name.id += shift * bool(name.id)
     finder.publish(finder.catalogue._replace(ids=finder.catalogue.ids + shift))
     model.ids.next += finder.ids.next - 1
     finder.ids = model.ids

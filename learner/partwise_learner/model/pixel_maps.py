@@ -9,6 +9,7 @@ from scipy import ndimage
 from ..images.frame import Shape
 from ..jit import kernel
 from ..parts.catalogue import rows_of
+from ..parts.wholes import Located, Wholes
 from ..pose.grid import basis_at, lattice, shrink_for
 from ..pose.sampling import warped
 from ..regions import RegionTree
@@ -47,6 +48,11 @@ class PixelMaps(NamedTuple):
         leaves = _learn_mean(self.mean, gray, tree.labels, places, rate)
         _learn_hits(self.hits, self.samples, leaves, tree.ancestors, tree.first, members)
 
+    def lattice_of_hits(self, shape: Shape) -> tuple[complex, int]:
+        """Where in the frame the first count of a map lies, and how many pixels apart they are."""
+        stride = shrink_for(shape)
+        return -stride * complex(self.mean.shape[1] - 1, len(self.mean) - 1) / 2, 2 * stride
+
     def absorb(self, other: "PixelMaps", shapes: tuple[Shape, Shape], warp: np.ndarray, share: float) -> None:
         """Move the mean by `share` toward another's. `warp` leads from the first frame to the second."""
         rows, columns = other.mean.shape
@@ -65,6 +71,17 @@ class PixelMaps(NamedTuple):
         hits[samples > memory] //= 2
         samples[samples > memory] //= 2
         return PixelMaps(self.mean, hits, samples)
+
+
+def carry_with_wholes(
+    places: np.ndarray, wholes: Wholes, located: Located, shape: Shape, corner: complex
+) -> None:
+    """Change `places_in_image`, so that the pixels of each loose whole that is found go with it."""
+    if wholes.loose.any():
+        own = lattice(len(places), places.shape[1], shrink_for(shape)).ravel()
+        rows = wholes.carrying(own)
+        moved = np.append(located.found, False)[rows]
+        places.ravel()[moved] = wholes.to_view(own[moved], rows[moved], located) - corner
 
 
 def places_in_image(warp: np.ndarray, shape: Shape, corner: complex) -> np.ndarray:

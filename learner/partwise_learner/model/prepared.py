@@ -80,7 +80,7 @@ class View:
     def regions(self) -> Segmentation:
         settings = self._settings
         tree = region_tree(self.gray, settings.scales, self._label_maps)
-        borders = find_borders(self.gray, tree)
+        borders = find_borders(self.gray, tree, settings.weak_gradient)
         return Segmentation(
             tree, borders, make_hypotheses(tree, borders, settings.merge_order, settings.weak_share)
         )
@@ -96,6 +96,14 @@ class View:
         """The caller's x + iy for those of `pixels`."""
         origin, across, down = self.to_source
         return origin + places.real.astype(float) * across + places.imag.astype(float) * down
+
+    def from_source(self, places: np.ndarray) -> np.ndarray:
+        """The x + iy in `pixels` for the caller's."""
+        origin, across, down = self.to_source
+        offsets = places - origin
+        return ((offsets.conj() * down).imag + 1j * (across.conjugate() * offsets).imag) / (
+            across.conjugate() * down
+        ).imag
 
 
 class Prepared:

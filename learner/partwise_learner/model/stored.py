@@ -19,7 +19,10 @@ from ..judging.lighting import Lighting
 from ..judging.rescoring import MOST_KEPT, Kept
 from ..parts.catalogue import MAPPED, MAX_PARTS, Catalogue
 from ..parts.finder import PartFinder
+from ..parts.names import MOST_NAMES, Name
 from ..parts.nodes import Nodes
+from ..parts.survey import SURVEYED
+from ..parts.wholes import MAX_WHOLES, X_DRIFT, Wholes
 from ..pose.detector import Detector
 from ..pose.template import Template
 from ..pose.usual import UsualPoses
@@ -29,6 +32,7 @@ from .aligner import Aligner
 from .categories import POOL, SETTLED, Categories, Tally
 from .category import Category
 from .counts import Counts
+from .marks import MOST_MARKED, MOST_MARKS, Anchors, Marked
 from .pixel_maps import PixelMaps
 from .prepared import Prepared
 
@@ -45,6 +49,8 @@ _COLUMNS: dict[type, str] = {
     Catalogue: "ids networks finders middles frequency salience variation trust record since",
     Nodes: "weights counts ids merged guides",
     PixelMaps: "mean hits samples",
+    Wholes: "ids homes steps loose movable channels masks weights looks wins record",
+    Anchors: "places carriers looks",
 }
 # The stored name of each table whose size follows from the settings, and where a category holds it.
 _FIXED_SIZE = {
@@ -72,6 +78,12 @@ class _PictureHeader(msgspec.Struct, forbid_unknown_fields=True):
     exposure: Exposure | None
 
 
+class _MarkedHeader(msgspec.Struct, forbid_unknown_fields=True):
+    picture: _PictureHeader
+    points: Annotated[dict[str, tuple[_Offset, _Offset]], msgspec.Meta(min_length=1, max_length=MOST_MARKS)]
+    category: _Count
+
+
 class _CategoryHeader(msgspec.Struct, forbid_unknown_fields=True):
     id: _Count
     shape: tuple[_Side, _Side]
@@ -79,6 +91,9 @@ class _CategoryHeader(msgspec.Struct, forbid_unknown_fields=True):
     started: _Count
     counts: Counts
     pictures: Annotated[list[_PictureHeader], msgspec.Meta(max_length=SETTLED)]
+    names: Annotated[list[Name], msgspec.Meta(max_length=MOST_NAMES + MAX_PARTS + MAX_WHOLES)] = []
+    survey_begins: _Count = 0
+    surveyed: Annotated[int, msgspec.Meta(ge=0, lt=SURVEYED)] = 0
 
 
 class _Header(msgspec.Struct, forbid_unknown_fields=True):
@@ -90,6 +105,7 @@ class _Header(msgspec.Struct, forbid_unknown_fields=True):
     next_id: _Count
     categories: list[_CategoryHeader]
     pool: Annotated[list[_PictureHeader], msgspec.Meta(max_length=POOL)]
+    marked: Annotated[list[_MarkedHeader], msgspec.Meta(max_length=MOST_MARKED)] = []
 
 
 def to_arrays(model: Categories, frozen: bool) -> Arrays:
@@ -101,12 +117,23 @@ def to_arrays(model: Categories, frozen: bool) -> Arrays:
             each.finder.started,
             each.counts,
             _headers(each.pictures),
+            each.finder.names,
+            each.surveyor.begins,
+            len(each.surveyor.pictures),
         )
         for each in model.all
     ]
     settings = msgspec.to_builtins(model.settings)
-    header = _Header(settings, frozen, model.tally, model.ids.next, categories, _headers(model.pool))
+    pictures = [each.picture for each in model.marked]
+    marked = [
+        _MarkedHeader(picture, each.points, each.category)
+        for picture, each in zip(_headers(pictures), model.marked, strict=True)
+    ]
+    header = _Header(settings, frozen, model.tally, model.ids.next, categories, _headers(model.pool), marked)
     arrays = {"header": record_to_array(header), "latest": model.latest, **_pixels("pool", model.pool)}
+    arrays |= _pixels("marked", pictures)
+    for number, each in enumerate(model.marked):
+        arrays |= _columns(f"anchors.{number}", each.anchors)
     for number, category in enumerate(model.all):
         arrays |= {f"category.{number}.{name}": array for name, array in _category_arrays(category).items()}
     return {name: _real(array).copy() for name, array in arrays.items()}
@@ -127,6 +154,10 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> tuple[Categories, bool]:
         prefix = f"category.{number}."
         own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
         model.all.append(_take_category(own, category, model))
+    pictures = _take_pictures(arrays, "marked", [each.picture for each in header.marked], model.settings)
+    for number, (picture, each) in enumerate(zip(pictures, header.marked, strict=True)):
+        anchors = _take_table(arrays, f"anchors.{number}", Anchors.blank(len(each.points)))
+        model.marked.append(Marked(picture, each.points, each.category, anchors))
     return model, header.frozen
 
 
@@ -158,9 +189,11 @@ def _category_arrays(category: Category) -> Arrays:
     finder = category.finder
     tables = {name: attrgetter(path)(category) for name, path in _FIXED_SIZE.items()}
     tables |= {"catalogue": finder.catalogue, "pixel_maps": category.pixel_maps, "kept": category.kept}
+    tables |= {"wholes": finder.wholes} if len(finder.wholes.ids) else {}
     tables |= {f"nodes.{number}": nodes for number, nodes in enumerate(finder.networks)}
     arrays = {"prototypes": finder.prototypes, "feature_weights": finder.feature_weights}
     arrays |= {"covered": category.aligner.covered, **_pixels("pictures", category.pictures)}
+    arrays |= {f"surveyed.{number}": pixels for number, pixels in enumerate(category.surveyor.pictures)}
     if category.scene is not None:
         arrays["scene"] = category.scene
     return arrays | dict(column for name, table in tables.items() for column in _columns(name, table))
@@ -184,7 +217,15 @@ def _take_category(arrays: Mapping[str, np.ndarray], header: _CategoryHeader, mo
     finder.prototypes = _take(arrays, "prototypes", finder.prototypes, None)
     for number, stack in enumerate(finder.stacks):
         stack.replace(_take_networks(arrays, number, finder))
+    if "wholes.ids" in arrays:
+        finder.wholes = _take_wholes(arrays, category)
     finder.publish(_take_catalogue(arrays, finder))
+    finder.names, surveyor = header.names, category.surveyor
+    surveyor.begins = header.survey_begins
+    surveyor.pictures = [
+        take_array(arrays, f"surveyed.{n}", np.uint8, (*surveyor.size, None)) for n in range(header.surveyed)
+    ]
+    _require(all(each.shape[2] in (1, 3) for each in surveyor.pictures), "surveyed pictures")
     category.pixel_maps = _take_table(arrays, "pixel_maps", category.pixel_maps, len(finder.catalogue.ids))
     if "kept.found" in arrays:
         category.kept = _take_table(arrays, "kept", category.kept, len(arrays["kept.found"]))
@@ -227,6 +268,25 @@ def _take_networks(arrays: Mapping[str, np.ndarray], start: int, finder: PartFin
         _require(_within(nodes.guides, -1, len(networks[-1].ids) - 1 if scale else -1), name)
         networks.append(nodes)
     return networks
+
+
+def _take_wholes(arrays: Mapping[str, np.ndarray], category: Category) -> Wholes:
+    count, side = len(take_array(arrays, "wholes.ids", np.int64, (None,))), max(category.shape)
+    _require(0 < count <= MAX_WHOLES, "wholes")
+    wholes = _take_table(arrays, "wholes", Wholes.blank(count))
+    _require(
+        _within(wholes.ids, 0, category.finder.ids.next - 1) and _within(wholes.channels, 1, 3), "wholes"
+    )
+    _require(
+        _within(_real(wholes.steps), side / 1e3, side) and _within(wholes.record[:, -2:], 0, side**2),
+        "wholes",
+    )
+    _require(
+        min(wholes.record[:, :X_DRIFT].min(), wholes.wins.min()) >= 0
+        and (wholes.masks > 127).any(axis=(1, 2)).all(),
+        "wholes",
+    )
+    return wholes
 
 
 def _take_catalogue(arrays: Mapping[str, np.ndarray], finder: PartFinder) -> Catalogue:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from ..judging.calibration import EDGE_CORRELATION, LEAST_IMAGES, LOCAL_FIT, PARTS_FOUND, cues_of
 from ..judging.convergence import LATELY
 from ..judging.drift import STRANGER
+from ..results import part_label
 from ..settings import LOWEST_RATE
 from .categories import ENOUGH, Categories, Reading
 from .category import Category
-from .explain import Faults, explain
+from .explain import Faults, explain, lacks_a_whole
 
 _CUE_REASONS = {
     EDGE_CORRELATION: "its overall look is unusual",
@@ -63,11 +64,16 @@ def judge(model: Categories, reading: Reading) -> Verdict:
         )
     if threshold is None:
         return Verdict(score, None, None, untrusted, nothing)
+    if lacks_a_whole(category.finder.wholes, reading.findings.wholes, rate):
+        score = min(score, calibration.threshold(LOWEST_RATE) - 1)
     if score >= threshold:
         faults = explain(category, sight, reading.findings) if calibration.is_flawed(cues) else nothing
         return Verdict(score, threshold, True, None, faults)
     faults = explain(category, sight, reading.findings)
-    reason = _listed(faults) or _CUE_REASONS[int(calibration.shortfalls(cues)[: len(_CUE_REASONS)].argmax())]
+    reason = (
+        _listed(faults, category.finder.name_of)
+        or _CUE_REASONS[int(calibration.shortfalls(cues)[: len(_CUE_REASONS)].argmax())]
+    )
     return Verdict(
         score, threshold, False, reason if reading.member or category.scene is not None else STRANGER, faults
     )
@@ -90,11 +96,10 @@ def _outright(model: Categories, reading: Reading, trusted: bool) -> str | None:
     return None
 
 
-def _listed(faults: Faults) -> str:
+def _listed(faults: Faults, names: dict[int, str]) -> str:
     def parts(ids: list[int], state: str) -> str:
-        return (
-            f"part {ids[0]} is {state}" if len(ids) == 1 else f"parts {', '.join(map(str, ids))} are {state}"
-        )
+        listed = ", ".join(part_label(id_, names.get(id_)) for id_ in ids)
+        return f"part {listed} is {state}" if len(ids) == 1 else f"parts {listed} are {state}"
 
     clauses = [
         parts(ids, state)

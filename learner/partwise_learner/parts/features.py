@@ -8,6 +8,7 @@ from ..images.frame import Shape
 from ..jit import inlined, kernel, subkernel
 from ..regions import hypotheses
 from ..settings import FEATURES, Settings
+from .wholes import Located, Wholes
 
 X, Y, WIDTH, HEIGHT, TILT, CONTRAST, BRIGHTNESS, AREA, ECCENTRICITY = range(len(FEATURES))
 
@@ -85,6 +86,24 @@ def measure(
     for i in range(len(values)):
         values[i] = min(values[i], 1) if values[i] > 0 else 0
     return out
+
+
+def carry_home(
+    measured: np.ndarray,
+    descriptors: np.ndarray,
+    corner: complex,
+    shape: Shape,
+    wholes: Wholes,
+    located: Located,
+) -> None:
+    """Give each hypothesis that lies on a loose whole the place that it would have with the whole at home."""
+    if wholes.loose.any():
+        places = descriptors[:, hypotheses.X] + 1j * descriptors[:, hypotheses.Y] + corner
+        rows = wholes.carrying(places, located)
+        moved = np.flatnonzero(np.append(located.found, False)[rows])
+        places = wholes.to_frame(places[moved], rows[moved], located)
+        measured[X, moved] = (places.real / shape[1] + 0.5).clip(0, 1)
+        measured[Y, moved] = (places.imag / shape[0] + 0.5).clip(0, 1)
 
 
 @inlined

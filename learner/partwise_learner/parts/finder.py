@@ -11,14 +11,17 @@ from ..images.frame import Shape
 from ..jit import kernel
 from ..pose.grid import grid_for
 from ..settings import Settings
-from . import recruiting
+from . import features, recruiting
 from .candidates import RegionGraph
 from .catalogue import BEST, Catalogue, note_found
-from .graph import Graph
+from .graph import Graph, twins
+from .names import Name, name_at, rebound
 from .nodes import Nodes
 from .ranking import compile_catalogue
 from .rules import rules_of
 from .stack import NetworkStack, Resonance
+from .survey import LEAST_FREQUENCY, SURVEYED
+from .wholes import MAX_WHOLES, Located, Wholes
 
 _DISTINCT = 0.03  # the mean difference in brightness between two prototypes; less would let in near-repeats
 _LEAST_REGIONS = 3  # of a prototype
@@ -36,13 +39,15 @@ class Findings(NamedTuple):
     winners : (rows of the catalogue,)
         The hypothesis, counted through all scales, that each matched, or -1.
     share_found : float
-        Of the best parts' salience.
+        Of the best details' salience.
+    wholes : Located
     """
 
     inputs: list[np.ndarray]
     answers: list[list[Resonance]]
     winners: np.ndarray
     share_found: float
+    wholes: Located
 
 
 @dataclass
@@ -53,28 +58,33 @@ class Ids:
 
 
 class PartFinder:
-    """A stack of networks for each start, of which `started` have a prototype, and their ranked consensus."""
+    """A stack of networks for each start, of which `started` have a prototype, and their ranked consensus.
+
+    The consensus's best, `parts`, are the details. With the `wholes` they make up the `graph`.
+    """
 
     def __init__(self, settings: Settings, shape: Shape, feature_weights: np.ndarray, ids: Ids) -> None:
         self.settings, self.shape, self.feature_weights = settings, shape, feature_weights
         self.stacks = [NetworkStack(settings, shape, feature_weights) for _ in range(settings.starts)]
         self.prototypes = np.zeros((settings.starts, math.prod(grid_for(shape).cells)), np.float32)
         self.started, self.ids = 0, ids
+        self.wholes = Wholes.blank()
+        self.names: list[Name] = []
         self.publish(Catalogue.empty())
 
     @property
     def networks(self) -> list[Nodes]:
         return [nodes for stack in self.stacks for nodes in stack.nodes]
 
-    def match(self, regions: RegionGraph, features: np.ndarray) -> Findings:
+    def match(self, regions: RegionGraph, measured: np.ndarray, wholes: Located) -> Findings:
         """Match an image's (features, hypotheses) from coarse to fine."""
         bounds = regions.first_hypothesis.take(regions.first_region)
-        inputs = [features[:, low:high].copy() for low, high in pairwise(bounds.tolist())]
+        inputs = [measured[:, low:high].copy() for low, high in pairwise(bounds.tolist())]
         answers = [stack.match(regions, inputs) for stack in self.stacks[: max(self.started, 1)]]
         by_node = np.concatenate([answer.winners for scales in answers for answer in scales])
         sizes = np.array([len(answer.winners) for scales in answers for answer in scales])
         found = _gather(by_node, sizes, bounds, self.catalogue.finders, self.parts.salience)
-        return Findings(inputs, answers, *found)
+        return Findings(inputs, answers, *found, wholes)
 
     def try_chance(self, findings: Findings, images: int, weight: float) -> None:
         """Count which nodes would match if the regions of this, the `images`th image, lay elsewhere."""
@@ -111,15 +121,48 @@ class PartFinder:
         return True
 
     def rank(self, images: int, coherence: float) -> None:
+        self.wholes = self.wholes.take(self.wholes.frequency >= LEAST_FREQUENCY).recentred()
+        named = np.array([name.id for name in self.names], np.int64)
         self.publish(
-            compile_catalogue(self.networks, self.settings, self.shape, self.catalogue, images, coherence)
+            compile_catalogue(
+                self.networks, self.settings, self.shape, self.catalogue, images, coherence, named
+            )
         )
+
+    def add_wholes(self, new: Wholes, images: int) -> None:
+        """Each takes the id of the whole that it replaces or, once ids may be relied on, of its twin."""
+        old, details = self.wholes, self.parts.middles
+        shapes = features.places_of(details, self.shape), features.moments_of(details, self.shape)
+        heirs = np.hstack([new.overlaps(old) > 0.5, twins(new.shapes(), shapes) & (images > SURVEYED)])
+        ids, taken = np.append(old.ids, self.parts.ids), set[int]()
+        for row, inherits in enumerate(heirs):
+            allowed = (
+                id_
+                for n, id_ in enumerate(ids.tolist())
+                if inherits[n] and (n < len(old.ids) or id_ not in old.ids)
+            )
+            new.ids[row] = next((id_ for id_ in allowed if id_ not in taken), self.ids.next)
+            self.ids.next += int(new.ids[row] == self.ids.next)
+            taken.add(int(new.ids[row]))
+        wholes = old.take(~np.isin(old.ids, new.ids)).plus(new)
+        self.wholes = wholes.take(np.arange(min(len(wholes.ids), MAX_WHOLES)))
+        self.publish(self.catalogue)
+
+    def name(self, id_: int, text: str | None) -> None:
+        """Name one of the graph's parts, or with None take its name away."""
+        names = [name for name in self.names if name.id != id_]
+        self.names = names + ([name_at(text, self.graph.ids.tolist().index(id_), self.graph)] if text else [])
+
+    @property
+    def name_of(self) -> dict[int, str]:
+        return {name.id: name.text for name in self.names}
 
     def publish(self, catalogue: Catalogue) -> None:
         """Take a catalogue, and work out what every match needs of it."""
         self.catalogue, self.parts = catalogue, catalogue.parts()
         self.scales = catalogue.networks % self.settings.scales
-        self.graph = Graph.of(self.parts, self.settings, self.shape)
+        self.graph = Graph.of(self.wholes, self.parts, self.settings, self.shape)
+        self.names = rebound(self.names, self.graph)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The parts as a graph: each one's parent and neighbours."""
+"""The parts as a user sees them: the wholes and then the details, with each one's parent and neighbours."""
 
 from typing import NamedTuple
 
@@ -7,80 +7,105 @@ import numpy as np
 from ..images.frame import Shape
 from ..jit import kernel
 from ..pose.grid import basis_at
-from ..results import Ellipse, Neighbour, Part
+from ..results import Ellipse
 from ..settings import Settings
 from . import features
-from .catalogue import Catalogue
+from .catalogue import Catalogue, rows_of
+from .wholes import Wholes
 
 _NEIGHBOURS = 4  # more steady the place of a part that is not found, and follow local bends less
+_TWIN = 0.55  # a detail whose place and spreads differ from a whole's by less than this share is that whole
 
 
 class Graph(NamedTuple):
-    """The geometry of the parts, in pixels from the centre of the model's frame.
+    """A row for each part. Places are in pixels from the centre of the model's frame.
 
     Attributes
     ----------
+    details : (parts less wholes,)
+        Their rows in the catalogue. Those that lie on a whole come first; a whole's twin is left out.
     places, moments : (parts,) complex and (parts, 3)
     basis : (terms, parts)
         The warps' basis at the places.
+    holders : (parts,)
+        The whole that each is, or lies on; -1 for none.
     parents, neighbours : (parts,) and (parts, up to 4)
         Rows of other parts; a parent of -1 is none.
     """
 
+    ids: np.ndarray
+    details: np.ndarray
     places: np.ndarray
     moments: np.ndarray
     basis: np.ndarray
+    holders: np.ndarray
     parents: np.ndarray
     neighbours: np.ndarray
 
     @classmethod
-    def of(cls, parts: Catalogue, settings: Settings, shape: Shape) -> "Graph":
+    def of(cls, wholes: Wholes, parts: Catalogue, settings: Settings, shape: Shape) -> "Graph":
         places, moments = features.places_of(parts.middles, shape), features.moments_of(parts.middles, shape)
-        areas = 4 * np.pi * np.sqrt(np.maximum(moments[:, 0] * moments[:, 2] - moments[:, 1] ** 2, 1e-6))
         if not features.uses(settings, ["width", "height"]):
             # Nothing kept the regions' shapes alike, so the ellipse takes the area that was matched on.
-            matched_areas = parts.middles[:, features.AREA] * shape[0] * shape[1] + 1
-            moments, areas = moments * (matched_areas / areas)[:, None], matched_areas
-        offsets = places - places[:, None]
+            moments *= ((parts.middles[:, features.AREA] * shape[0] * shape[1] + 1) / _areas(moments))[
+                :, None
+            ]
+        ids, scales, count = parts.ids, parts.networks % settings.scales, len(wholes.ids)
+        details, holders = np.arange(len(ids)), np.full(len(ids), -1)
+        if count:
+            own, holders = wholes.shapes(), wholes.holding(places)
+            details = details[~twins(own, (places, moments)).any(axis=0) & (rows_of(ids, wholes.ids) < 0)]
+            details = details[np.argsort(holders[details] < 0, kind="stable")]
+            ids, places, moments, holders, scales = (
+                np.concatenate([first, rest[details]])
+                for first, rest in zip(
+                    (wholes.ids, *own, np.arange(count), np.where(wholes.movable, settings.scales, -1)),
+                    (ids, places, moments, holders, scales),
+                    strict=True,
+                )
+            )
+        offsets, areas = places - places[:, None], _areas(moments)
         xx, xy, yy = moments.T
         squared = yy * offsets.real**2 - 2 * xy * offsets.real * offsets.imag + xx * offsets.imag**2
-        scales = parts.networks % settings.scales
         holds = (squared < 4 * (xx * yy - xy * xy)) & (scales < scales[:, None]) & (areas > areas[:, None])
+        on_body = holds[:count, :count].copy()  # a label, say, on a piece of the silhouette
+        holds &= holders == holders[:, None]
+        holds[:count] = False
+        holds[:count, :count] = on_body
         parents = np.where(holds, areas, np.inf).argmin(axis=1) if len(places) else np.zeros(0, np.int64)
+        parents = np.where(holds.any(axis=1), parents, np.append(np.full(count, -1), holders[count:]))
         distances = abs(offsets) - np.eye(len(places))
         neighbours = np.argsort(distances, axis=1, kind="stable")[:, 1 : _NEIGHBOURS + 1].copy()
-        return cls(
-            places, moments, basis_at(places, shape), np.where(holds.any(axis=1), parents, -1), neighbours
-        )
+        return cls(ids, details, places, moments, basis_at(places, shape), holders, parents, neighbours)
 
-    def describe(self, parts: Catalogue, settings: Settings, shape: Shape) -> list[Part]:
-        """The parts as a snapshot shows them."""
-        ids, places = parts.ids.tolist(), (self.places + complex(shape[1] - 1, shape[0] - 1) / 2).tolist()
-        scales, shapes = (parts.networks % settings.scales).tolist(), ellipses(self.moments)
-        frequency, salience, variation = (
-            parts.frequency.tolist(),
-            parts.salience.tolist(),
-            parts.variation.tolist(),
-        )
-        parents, neighbours = self.parents.tolist(), self.neighbours.tolist()
-        return [
-            Part(
-                id=ids[row],
-                scale=scales[row],
-                x=place.real,
-                y=place.imag,
-                ellipse=shapes[row],
-                frequency=frequency[row],
-                salience=salience[row],
-                variation=variation[row],
-                parent=ids[parents[row]] if parents[row] >= 0 else None,
-                neighbours=[
-                    Neighbour(ids[n], (places[n] - place).real, (places[n] - place).imag)
-                    for n in neighbours[row]
-                ],
-            )
-            for row, place in enumerate(places)
-        ]
+    @property
+    def radii(self) -> np.ndarray:
+        return np.sqrt(_areas(self.moments) / np.pi)
+
+    def column(self, of_wholes: np.ndarray | float, of_catalogue: np.ndarray) -> np.ndarray:
+        """A value for each part."""
+        values = np.empty(len(self.ids), of_catalogue.dtype)
+        count = len(self.ids) - len(self.details)
+        values[:count], values[count:] = of_wholes, of_catalogue[self.details]
+        return values
+
+
+def twins(ours: tuple[np.ndarray, np.ndarray], theirs: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """(ours, theirs): which shapes, given as places and moments, are much the same."""
+    spreads, offsets = np.sqrt(ours[1][:, None, ::2]), theirs[0] - ours[0][:, None]
+    gaps = np.dstack([offsets.real, offsets.imag]) / spreads / 2, np.sqrt(theirs[1][:, ::2]) / spreads - 1
+    return np.linalg.norm(np.dstack(gaps), axis=2) < _TWIN
+
+
+def _areas(moments: np.ndarray) -> np.ndarray:
+    return 4 * np.pi * np.sqrt(np.maximum(moments[:, 0] * moments[:, 2] - moments[:, 1] ** 2, 1e-6))
+
+
+def turned(moments: np.ndarray, turns: np.ndarray | complex) -> np.ndarray:
+    """The (n, 3) central second moments of shapes that are resized and turned."""
+    xx, xy, yy = moments.T
+    size, stretch = (xx + yy) / 2 * np.abs(turns) ** 2, ((xx - yy) / 2 + 1j * xy) * turns**2
+    return np.column_stack([size + stretch.real, stretch.imag, size - stretch.real])
 
 
 def ellipses(moments: np.ndarray) -> list[Ellipse]:

@@ -6,14 +6,13 @@ import numpy as np
 
 from .. import art
 from ..images.frame import Shape
-from ..pose.grid import basis_at
-from ..pose.sampling import warped
+from ..pose.sampling import unwarped
 from . import consensus, features, recruiting
 from .finder import PartFinder
+from .graph import turned
+from .names import Name
 from .nodes import WINS, Nodes
 from .rules import rules_of
-
-_INVERSION_STEPS = 5  # a warp is nearly rigid, so each step gains about a digit
 
 
 def pool(finder: PartFinder, other: PartFinder, warp: np.ndarray) -> None:
@@ -29,18 +28,24 @@ def pool(finder: PartFinder, other: PartFinder, warp: np.ndarray) -> None:
             joined.append(_joined(ours, carried, finder))
         recruits = rules_of(finder.settings).recruits
         stack.replace(recruiting.tie_by_geometry(joined, finder.shape) if recruits else joined)
+    take_names(finder, other, warp)
+
+
+def take_names(finder: PartFinder, other: PartFinder, warp: np.ndarray) -> None:
+    """The other's names go to their parts' twins here, unless those have names of their own."""
+    for name in other.names:
+        if name.text not in finder.name_of.values():
+            place = complex(unwarped(warp, np.array([complex(name.x, name.y)]), finder.shape)[0])
+            finder.names.append(
+                Name(name.text, 0, place.real, place.imag, name.radius / abs(complex(warp[1])))
+            )
 
 
 def _carried(weights: np.ndarray, warp: np.ndarray, shape: Shape, other_shape: Shape) -> np.ndarray:
     """The other frame's boxes, moved, turned and resized into this one."""
     middles = art.network.centres(weights).astype(float)
-    target, turn = features.places_of(middles, other_shape), complex(warp[1])
-    places = (target - warp[0]) / turn
-    for _ in range(_INVERSION_STEPS):
-        places = places + (target - warped(warp, basis_at(places, shape))) / turn
-    xx, xy, yy = features.moments_of(middles, other_shape).T
-    size, stretch = (xx + yy) / 2 / abs(turn) ** 2, ((xx - yy) / 2 + 1j * xy) / turn**2
-    moments = np.column_stack([size + stretch.real, stretch.imag, size - stretch.real])
+    places, turn = unwarped(warp, features.places_of(middles, other_shape), shape), complex(warp[1])
+    moments = turned(features.moments_of(middles, other_shape), 1 / turn)
     carried = features.with_geometry(middles, places, moments, shape)
     carried[:, features.AREA] *= math.prod(other_shape) / math.prod(shape) / abs(turn) ** 2
     return np.clip(weights + np.hstack([carried - middles, middles - carried]), 0, 1)

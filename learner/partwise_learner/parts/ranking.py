@@ -20,7 +20,6 @@ _COHERENCES, _BARS = (0.36, 0.46), (0.65, 0.22)
 _OF_THE_BEST = 0.33  # beside a part that is always there, a much rarer one is the background's doing
 _SAMPLING_MARGIN = 0.4  # over the root of its trials; keeps a lucky young node out, and delays true ones
 _LEAST_TRIALS = 8  # images, before a node's rates mean anything
-_SIZE_PENALTY = 8  # how much a region's changes of size discredit its changes of place
 _INCUMBENCY = 0.05  # salience; keeps a part's id from passing between duplicates on noise
 _ACROSS_SCALES = 1.5  # the consensus's reach between scales, at which one part's outline differs more
 _SIZES = (0.05, 0.0003)  # shares of the frame that suit the coarsest and the finest scale
@@ -34,18 +33,20 @@ def compile_catalogue(
     previous: Catalogue,
     images: int,
     coherence: float,
+    named: np.ndarray,
 ) -> Catalogue:
     """Rank the regions that the networks, start by start and scale by scale, agree on.
 
     `coherence` is how like their mean the aligned images are. Aligning unrelated images lines up a few of
     their regions by force, so in an incoherent stream a part must clear a higher bar.
+    Parts whose ids are `named` stay parts for as long as their nodes last.
     """
     old = previous.parts()
     regions, trials = _agreed(networks, settings, shape, old.ids)
     old_rows, scales = rows_of(regions.ids, old.ids), regions.networks % settings.scales
     by_frequency = np.argsort(-regions.frequency * (trials >= min(_LEAST_TRIALS, images - 1)), kind="stable")
     if rules_of(settings).against_chance:
-        merit = regions.salience + _INCUMBENCY * (old_rows >= 0)
+        merit = regions.salience + _INCUMBENCY * (old_rows >= 0) + (rows_of(regions.ids, named) >= 0)
         chosen = _without_duplicates(
             regions, _salient(regions, merit, trials, coherence), merit, settings, shape
         )
@@ -119,7 +120,7 @@ def _agreed(
     regions = Catalogue(
         *(nodes.ids[heads], numbers[heads], finders, groups.mean(middles, counts[:, WINS])),
         *(rates[:, 0], rates[:, 1], np.sqrt(totals[:, SCATTER] / totals[:, WINS])),
-        np.maximum(1 - _SIZE_PENALTY * totals[:, MISFIT] / (totals[:, SCATTER] + 1e-9), 0),
+        np.maximum(1 - rules.size_penalty * totals[:, MISFIT] / (totals[:, SCATTER] + 1e-9), 0),
         *(np.zeros((len(heads), 2)), np.full(len(heads), -1)),
     )
     best = np.argsort(-regions.salience - favour[heads], kind="stable")

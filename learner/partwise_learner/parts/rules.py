@@ -26,6 +26,10 @@ class Rules(NamedTuple):
         Nodes come and go. Otherwise a network holds its prototype's regions and no others.
     against_chance : bool
         Parts are ranked by how far they beat chance. Otherwise by frequency, a fixed number a scale.
+    size_penalty : float
+        How much a region's changes of size discredit its changes of place. At 0, a part is at its centroid.
+    wholes : bool
+        Large parts are discovered, and found by their look. Otherwise every part is a node.
     selective : bool
         Only new pictures of a category teach it, and its pixel maps take a sample of those. Otherwise there
         is one category, which learns every usable image.
@@ -42,6 +46,8 @@ class Rules(NamedTuple):
     averages_when_young: bool
     recruits: bool
     against_chance: bool
+    size_penalty: float
+    wholes: bool
     selective: bool
     agreement_reach: float
     pooling_reach: float
@@ -61,6 +67,8 @@ _RULES = {
         averages_when_young=True,
         recruits=True,
         against_chance=True,
+        size_penalty=8.0,
+        wholes=True,
         selective=True,
         agreement_reach=1.0,
         pooling_reach=0.7,
@@ -74,6 +82,8 @@ _RULES = {
         averages_when_young=False,
         recruits=False,
         against_chance=False,
+        size_penalty=0.0,
+        wholes=False,
         selective=False,
         agreement_reach=2.0,
         pooling_reach=1.0,

@@ -38,7 +38,7 @@ def bend(
         gradient, restraint = _times(jacobian, pulls), _times(precision, terms)
         for term in range(len(terms)):
             gradient[term] -= restraint[term]
-        step = _solve(hessian, gradient)
+        step = solve(hessian, gradient)
         for term in range(len(terms)):
             terms[term] += step[term]
             for i in range(len(moves)):
@@ -133,7 +133,7 @@ def _hessian(jacobian: np.ndarray, stiffness: np.ndarray, precision: np.ndarray)
 
 
 @kernel
-def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
+def solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix."""
     size = len(vector)
     width = (size + 32) // 32 * 32  # whole vectors, with room for the right-hand side

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from ..images.frame import Shape
 from ..jit import inlined, kernel, subkernel
 from .edges import EDGE_CHANNELS
-from .grid import SHEAR
+from .grid import SHEAR, basis_at
+
+_INVERSION_STEPS = 5  # a warp is nearly rigid, so each step gains about a digit
 
 
 @kernel
@@ -28,6 +31,15 @@ def warped(warp: np.ndarray, basis: np.ndarray) -> np.ndarray:
     for i in range(len(xs)):
         places[2 * i], places[2 * i + 1] = xs[i], ys[i]
     return places.view(np.complex64)
+
+
+def unwarped(warp: np.ndarray, targets: np.ndarray, shape: Shape) -> np.ndarray:
+    """The places of a frame that the warp puts at the targets."""
+    turn = complex(warp[1])
+    places = (targets - warp[0]) / turn
+    for _ in range(_INVERSION_STEPS):
+        places = places + (targets - warped(warp, basis_at(places, shape))) / turn
+    return places
 
 
 @kernel

@@ -26,7 +26,7 @@ class Borders(NamedTuple):
     histogram : (256,)
         How many border points of the finest scale have each gradient, the difference of their two pixels.
     threshold : int
-        The paper's T_gr: the knee of the histogram.
+        The paper's T_gr: unless it was given, the knee of the histogram.
     """
 
     first: np.ndarray
@@ -37,22 +37,21 @@ class Borders(NamedTuple):
     threshold: int
 
 
-def find_borders(gray: np.ndarray, tree: RegionTree) -> Borders:
-    """Measure every border in the tree of a (h, w) uint8 image."""
-    return Borders(
-        *_find_borders(np.require(gray, requirements=["C", "W"]), tree.labels, tree.ancestors, tree.first)
-    )
+def find_borders(gray: np.ndarray, tree: RegionTree, threshold: int | None = None) -> Borders:
+    """Measure every border in the tree of a (h, w) uint8 image. By default, T_gr is the image's own."""
+    gray = np.require(gray, requirements=["C", "W"])
+    return Borders(*_find_borders(gray, tree.labels, tree.ancestors, tree.first, threshold or 0))
 
 
 @kernel
 def _find_borders(
-    gray: np.ndarray, labels: np.ndarray, ancestors: np.ndarray, first: np.ndarray
+    gray: np.ndarray, labels: np.ndarray, ancestors: np.ndarray, first: np.ndarray, given: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
     points = _border_points(gray, labels)
     histogram = np.zeros(256, np.int64)
     for point in points:
         histogram[point & _GRADIENT_MASK] += 1
-    threshold = knee(histogram)
+    threshold = given if given else knee(histogram)
     pairs = _leaf_pairs(points, ancestors.shape[1], threshold)
     table = _scale_pairs(pairs, ancestors, first)
     starts, neighbours, lengths, weak = _by_region(table, first[-1])

@@ -59,14 +59,15 @@ def run(args: argparse.Namespace) -> int:
         model: Any = load_model(args) if args.file else stack.enter_context(open_client_for(args, source))
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         snapshot = model.snapshot()
+        masks = bool(args.plot) and not args.json  # which would print them
         answers: Iterable[Answer]
         if args.find:
             _check_can_find(snapshot)
-            answers = ((image, objects_in(image, model, source.cropping.searches)) for image in source)
+            answers = ((image, objects_in(image, model, source.cropping.searches, masks)) for image in source)
         elif args.file:
-            answers = ((image, model.match_many([image])) for image in source)
+            answers = ((image, model.match_many([image], masks)) for image in source)
         else:
-            answers = _streamed(model, source)
+            answers = _streamed(model, source, masks)
         if not snapshot.images:
             warn("The model is empty, so nothing can match it yet.")
         write = CsvWriter(snapshot).write if args.csv else print_json if args.json else _print_line
@@ -80,7 +81,7 @@ def _check_can_find(snapshot: Any) -> None:
         raise BadSettings("there is nothing to find: the model has learned no kind of object")
 
 
-def _streamed(client: "Client", source: "Source") -> Iterator[Answer]:
+def _streamed(client: "Client", source: "Source", masks: bool) -> Iterator[Answer]:
     from ...feeding import results_in_order
 
     waiting: deque[LazyImage] = deque()
@@ -90,7 +91,7 @@ def _streamed(client: "Client", source: "Source") -> Iterator[Answer]:
             waiting.append(image)
             yield image
 
-    for result in results_in_order(client, images(), source.live, learn=False):
+    for result in results_in_order(client, images(), source.live, learn=False, masks=masks):
         yield waiting.popleft(), [result]
 
 

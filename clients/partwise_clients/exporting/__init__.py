@@ -1,0 +1,1 @@
+"""Matches as a data set for other tools."""

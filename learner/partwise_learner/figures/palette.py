@@ -1,0 +1,22 @@
+"""A part's one colour, in every plot and on the dashboard. Nothing here needs Matplotlib."""
+
+# Light enough for a dark picture, with no red, which is for faults. Neighbours in the list differ most.
+_COLOURS = [
+    "#ffb000",
+    "#00c8ff",
+    "#5cf06a",
+    "#ff7ad9",
+    "#b79cff",
+    "#e8f020",
+    "#20e0c0",
+    "#ff9060",
+    "#7aa2ff",
+    "#b0e080",
+    "#e070ff",
+    "#ffd9a0",
+    "#a0f0ff",
+]
+
+
+def part_colour(id_: int) -> str:
+    return _COLOURS[id_ % len(_COLOURS)]
