@@ -33,7 +33,11 @@ _FIRST_WAIT, _WAIT_GROWTH = 3, 1.4
 # Repeats that make a still scene: the first one, and another, which may only be something in the way.
 _FIRST_SCENE, _LATER_SCENE = 2, 100
 _A_WHILE = 5  # pictures for which a still scene must be away, and then stay, to have come back
-_NOVEL = 0.15  # of correlation, by which founders must be more like each other than like any category
+# By how much founders must correlate better with each other than with any category: those that belong to
+# none, and those that are doubtful members of one. Lower splits a varied class.
+_NOVEL_STRANGERS, _NOVEL_MEMBERS = 0.15, 0.27
+_NEARLY = 0.85  # of the vigilance, from which founders count as members
+_COMMON = 0.05  # of the recent stream, which such founders must be; rarer ones stay where they are, as odd
 _SCENE_RATE = 0.05  # at which a still scene follows the light
 _COMPARED_EVERY = 100  # of a category's images, it is compared with the others
 
@@ -265,14 +269,20 @@ class Categories:
         )
 
     def _is_novel(self, founders: founding.Arrangement) -> bool:
-        """The least usual members of a category are a little alike too."""
-        categories = [category for category in self.by_share() if category.scene is None]
-        known = (
-            [recognise(categories, picture, False).sight.correlation for picture in founders.pictures]
-            if categories
-            else [0]
+        """The least usual members of a category are a little alike too, and a few may be one photograph."""
+        if not (categories := [category for category in self.by_share() if category.scene is None]):
+            return True
+        known = [recognise(categories, picture, False) for picture in founders.pictures]
+        gain = founders.likeness - np.median([each.sight.correlation for each in known])
+        if (
+            np.median([each.sight.correlation / max(each.category.vigilance, 0.1) for each in known])
+            < _NEARLY
+        ):
+            return bool(gain > _NOVEL_STRANGERS)
+        waited = self.tally.images - np.median(
+            [self.tally.arrivals[self.pool.index(each)] for each in founders.pictures]
         )
-        return bool(founders.likeness > np.median(known) + _NOVEL)
+        return bool(gain > _NOVEL_MEMBERS and len(known) / 2 > _COMMON * waited)
 
     def _has_room(self) -> bool:
         """At the limit, a newcomer must have a better claim than the category that it would replace."""

@@ -9,10 +9,8 @@ from .edges import SURROUND, smooth
 from .template import Template
 
 _STRONG = 90  # the percentile of steady edge energy that stands for the object's own
-# The share of that under which a cell is background, for a faint mean and a crisp one. Lower takes in more of
-# a class that varies, and the shadows round one that does not.
-_ENERGIES, _FAINT = (0.1, 0.45), (0.2, 0.28)
-_FAINT_CORE = (0.5, 0.28)
+_FAINT = 0.2  # of that, under which a cell is background; lower takes in shadows and the commonest clutter
+_ENERGIES, _FAINT_CORE = (0.1, 0.45), (0.5, 0.28)  # likewise for the core, of a blurred and of a crisp mean
 _BLURRED = (0.2, 0.12)  # energies under each of which the outline is a cell further out
 _CRUMB = 0.05  # of the largest patch's energy, under which a separate one is ignored
 
@@ -30,10 +28,8 @@ def object_cells(template: Template, images: float, fit: Fit) -> np.ndarray:
     steady = (fine**2).sum(axis=2) - template.variance / max(images, 1)
     steady = smooth(steady[..., None].astype(np.float32), (1, 0, 0))[..., 0]
     strong = max(float(np.percentile(steady, _STRONG)), 1e-6)
-    patches, count = ndimage.label(
-        steady > strong * np.interp(strong, _ENERGIES, _FAINT_CORE if fit == "core" else _FAINT),
-        np.ones((3, 3)),
-    )
+    faint = np.interp(strong, _ENERGIES, _FAINT_CORE) if fit == "core" else _FAINT
+    patches, count = ndimage.label(steady > faint * strong, np.ones((3, 3)))
     energies = np.bincount(patches.ravel(), steady.ravel())
     energies[0] = 0
     covered = (energies > _CRUMB * energies.max())[patches] if count else np.ones(steady.shape, bool)
