@@ -1,7 +1,7 @@
 """What each stage of the part model adds: python -m benchmarks.ablation DATA."""
 
 import argparse
-import time
+import timeit
 from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
@@ -40,13 +40,13 @@ def grid_places(learner: Learner, images) -> np.ndarray:
 
 def face_figures(data: Path, settings) -> list[str]:
     faces = pictures(data / "lfpw" / "train")
-    learner = learned(faces, **settings)
+    learner = learned(faces, max_categories=1, **settings)  # so that every face has the same parts
+    if not learner.categories:
+        return ["–"] * 3
     parts = learner.snapshot().parts
     describe = measures.part_places if parts else grid_places
     error = measures.landmark_error(data, lambda images: describe(learner, images))
-    start = time.process_time()
-    learner.match_many(faces)
-    spent = (time.process_time() - start) / len(faces)
+    spent = min(timeit.repeat(lambda: learner.match_many(faces[:20]), number=1, repeat=30)) / 20
     return [
         f"{error:.1f}",
         f"{measures.found_rate(learner, faces):.2f}" if parts else "–",
@@ -56,6 +56,8 @@ def face_figures(data: Path, settings) -> list[str]:
 
 def auroc(folder: Path, settings) -> str:
     learner = learned(pictures(folder / "train", SETS[folder.name]), **settings)
+    if not learner.categories:
+        return "–"
     good, odd = (
         np.array(measures.scores(learner, pictures(folder / "test" / kind, SETS[folder.name])))
         for kind in ("normal", "odd")

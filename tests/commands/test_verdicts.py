@@ -230,7 +230,7 @@ def test_model_history_and_compare_show_categories(run, client, daemon, monkeypa
     for category, block in zip(snapshot.categories, text.split("\n\n")[1:], strict=True):
         heading, _, *parts = block.splitlines()
         assert heading.startswith(f"Category {category.id}, share {category.share:.0%}")
-        assert [int(row.split()[1]) for row in parts] == [part.id for part in category.parts]
+        assert [int(row.split()[0]) for row in parts] == [part.id for part in category.parts]
     first, second = (f"{category.share:.0%}" for category in snapshot.categories)
     assert run("history").out.rstrip().endswith(f"1: {first}, 2: {second}")
     assert draw_history(client.history()).axes[-1].get_title() == "share of each category"

@@ -12,6 +12,7 @@ _PLAY, _LEAST_PLAY = 3.5, 3.0  # deviations of its place, and pixels more, withi
 # is only damaged, and misses more that are there.
 _ABSENT, _DEVIATIONS = 0.91, 3.0
 _BODY_ABSENT = 0.72  # likewise for a piece of the silhouette, whose look changes with all that lies on it
+_BLOTTED, _MOSTLY = 0.4, 0.6  # but one that fits this well, and agrees in this share of it, is only blotted
 _DOUBT = 0.06  # this far under its usual fit, it is sought more carefully; less does so more often
 _NOWHERE = Located._make(
     [*(np.zeros(0, kind) for kind in (complex, complex, float, int, float, bool)), np.zeros((0, 2))]
@@ -47,9 +48,13 @@ def _locate(wholes: Wholes, tones: Map, shift: complex, turn: complex, channels:
             centres[row], turns[row], fits[row], looks[row], seen = _seek(
                 wholes, row, tones, pose, _play(record), skip, channels
             )
-            found[row] = fits[row] > _least_fit(wholes, row) and _is_within(
-                (centres[row] - pose[0]) / turn, _play(record)
+            blotted = (
+                not wholes.movable[row]
+                and fits[row] > _BLOTTED
+                and _agreement(wholes, row, looks[row], seen, channels) > _MOSTLY
             )
+            near = _is_within((centres[row] - pose[0]) / turn, _play(record))
+            found[row] = near and (fits[row] > _least_fit(wholes, row) or blotted)
             if not _is_doubtful(wholes, located, row):
                 break
         blend(patches[row], seen, 1.0)
@@ -87,6 +92,19 @@ def _seek_elsewhere(
             and (rival < 0 or located.fits[rival] < fit - _DOUBT / 2)
         ):
             located.found[row], located.fits[row], strays[row, 0], strays[row, 1] = False, fit, centre, own
+
+
+@subkernel
+def _agreement(wholes: Wholes, row: int, look: int, seen: np.ndarray, channels: int) -> float:
+    """The share of a whole's places that miss its look by less than half of that look's own contrast."""
+    weights, wanted = wholes.weights[row], wholes.looks[row, look]
+    misses, energy, share = np.zeros((SIDE, SIDE)), 0.0, 0.0
+    for channel, y, x in np.ndindex(min(channels, wholes.channels[row]), SIDE, SIDE):
+        misses[y, x] += (seen[channel, y, x] - wanted[channel, y, x]) ** 2
+        energy += weights[y, x] * wanted[channel, y, x] ** 2
+    for y, x in np.ndindex(SIDE, SIDE):
+        share += weights[y, x] * (misses[y, x] < energy / 4)
+    return share
 
 
 @subkernel
