@@ -22,7 +22,7 @@ from .markup import Markup, box, png_address, tag
 from .monitor import RECENT_IMAGES
 
 _SCALE_COLOURS = ["#f59e0b", "#10b981", "#0ea5e9", "#d946ef", "#f43f5e", "#84cc16"]
-_MARK_COLOURS = {"missing": "#ef4444", "displaced": "#f59e0b", "unexpected": "#d946ef"}
+_MARK_COLOURS = {"found": "#9ca3af", "missing": "#ef4444", "displaced": "#f59e0b", "unexpected": "#d946ef"}
 _BOX_COLOUR = "#6366f1"
 _PARTS_A_SCALE = 12
 _PARTS_A_PICTURE = 16
@@ -161,11 +161,13 @@ def _picture(verdict: Verdict, found: bool) -> Markup:
     if verdict.frame is None:
         return box("hint", "A set of points")
     marks = _marks(verdict.match) if isinstance(verdict.match, Match) else {}
+    if wholes := [part for part in marks.get("found", ()) if getattr(part, "whole", False)]:
+        marks["found"] = wholes
     names = {part.id: part.name for part in getattr(verdict.match, "parts", ())}
     shapes = [
         _ellipse(
             place,
-            _MARK_COLOURS.get(mark) or part_colour(place.id or 0),
+            part_colour(place.id or 0) if mark == "found" else _MARK_COLOURS[mark],
             mark if place.id is None else f"part {part_label(place.id, names.get(place.id))}: {mark}",
         )
         for mark, places in marks.items()
@@ -181,7 +183,7 @@ def _marks(match: Match) -> dict[str, Sequence[LocatedPart | Sighting]]:
     if match.category is None:  # the nearest category's parts would mark an object that is not there
         return {}
     return {
-        "found": [part for part in match.parts if part.found and part.whole == match.parts[0].whole],
+        "found": [part for part in match.parts if part.found],
         "missing": [part for part in match.parts if part.id in match.missing],
         "displaced": match.displaced,
         "unexpected": match.unexpected,
