@@ -51,7 +51,7 @@ def test_model_prints_a_table_json_the_past_and_a_plot(partwise, client, tmp_pat
     client.learn_many(IMAGES)
     snapshot = client.snapshot()
     rows = partwise("model").out.splitlines()[2:]
-    assert [int(row.split()[1]) for row in rows] == [part.id for part in snapshot.parts] != []
+    assert [int(row.split()[0]) for row in rows] == [part.id for part in snapshot.parts] != []
     assert json.loads(partwise("model", "--json").out) == json.loads(json.dumps(snapshot.to_dict()))
     past = partwise("model", "--json", "--at", 77, "--plot", tmp_path / "past.PNG")
     assert (json.loads(past.out)["images"], "image 70" in past.err) == (70, True)
