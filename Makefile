@@ -24,6 +24,7 @@ quality: .venv/.product
 	$(BIN)/python -m benchmarks.verdicts $(DATA)
 	$(BIN)/python -m benchmarks.streams $(DATA)
 	$(BIN)/python -m benchmarks.parts $(DATA)
+	$(BIN)/python -m benchmarks.flaws $(DATA)
 	$(BIN)/python -m benchmarks.ablation $(DATA)
 
 speed: .venv/.benchmark

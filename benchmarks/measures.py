@@ -33,7 +33,7 @@ def spread(values, digits: int) -> str:
     return f"{np.mean(values):.{digits}f} ({min(values):.{digits}f}–{max(values):.{digits}f})"
 
 
-def print_table(description: str, sections) -> None:
+def print_table(description: str, sections, digits: int = 2) -> None:
     """A benchmark's command. Each section yields (name, figure) rows, given the data and a seed."""
     names = [section.__name__.removesuffix("_rows") for section in sections]
     parser = argparse.ArgumentParser(description=description)
@@ -44,7 +44,7 @@ def print_table(description: str, sections) -> None:
     print("| Measure | Mean (range) |\n|---|---|")
     for section in (sections[names.index(name)] for name in args.only):
         for row in zip(*(list(section(args.data, seed)) for seed in range(args.seeds)), strict=True):
-            print(f"| {row[0][0]} | {spread([figure for _, figure in row], 2)} |", flush=True)
+            print(f"| {row[0][0]} | {spread([figure for _, figure in row], digits)} |", flush=True)
 
 
 def orl(data: Path) -> list[np.ndarray]:

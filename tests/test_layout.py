@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = ["learner/partwise_learner", "daemon/partwise_daemon", "clients/partwise_clients"]
 # A folder may import those before it in its own line, and anything of an earlier package.
 LAYERS = [
-    "images regions art pose parts appearance judging model views figures",
+    "images regions art pose parts appearance detail judging model views figures",
     "wire store models net",
     "sources shards exporting dashboard cli",
 ]

@@ -1,7 +1,7 @@
 """The Python client of a Partwise daemon."""
 
 import socket
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Self
 
@@ -70,14 +70,19 @@ class Client:
         [match] = self._pipeline.run([(image, label)], Mode(learn=True, strict=True, bgr=bgr))
         return match
 
-    def match_one(self, image: Any, masks: bool = False, *, bgr: bool = False) -> Any:
+    def match_one(
+        self, image: Any, masks: bool = False, *, anomaly_map: bool = False, bgr: bool = False
+    ) -> Any:
         """Match an image without learning it."""
-        [match] = self._pipeline.run([(image, None)], Mode(learn=False, masks=masks, strict=True, bgr=bgr))
+        mode = Mode(learn=False, masks=masks, anomaly_map=anomaly_map, strict=True, bgr=bgr)
+        [match] = self._pipeline.run([(image, None)], mode)
         return match
 
-    def find(self, image: Any, masks: bool = False, *, bgr: bool = False) -> list[Match]:
+    def find(
+        self, image: Any, masks: bool = False, *, anomaly_map: bool = False, bgr: bool = False
+    ) -> list[Match]:
         """A match for every object in a scene, the most confident first."""
-        mode = Mode(learn=False, find=True, masks=masks, strict=True, bgr=bgr)
+        mode = Mode(learn=False, find=True, masks=masks, anomaly_map=anomaly_map, strict=True, bgr=bgr)
         [matches] = self._pipeline.run([(image, None)], mode)
         return matches
 
@@ -99,9 +104,11 @@ class Client:
         mode = Mode(learn=True, strict=True, results=False, bgr=bgr)
         return sum(1 for _ in self._pipeline.run(labelled(images, labels), mode))
 
-    def match_many(self, images: Iterable[Any], masks: bool = False, *, bgr: bool = False) -> list[Any]:
+    def match_many(
+        self, images: Iterable[Any], masks: bool = False, *, anomaly_map: bool = False, bgr: bool = False
+    ) -> list[Any]:
         """A match, or a `Failure`, for each image."""
-        return list(self.stream(images, learn=False, masks=masks, bgr=bgr))
+        return list(self.stream(images, learn=False, masks=masks, anomaly_map=anomaly_map, bgr=bgr))
 
     def score_many(self, images: Iterable[Any], *, bgr: bool = False) -> list[dict[str, float]]:
         """`score_one` of each view."""
@@ -118,6 +125,7 @@ class Client:
         learn: bool = True,
         find: bool = False,
         masks: bool = False,
+        anomaly_map: bool = False,
         results: bool = True,
         feed: Feed | None = None,
         fingerprints: Iterable[int | None] | None = None,
@@ -135,8 +143,8 @@ class Client:
             False only matches.
         find : bool
             Learns nothing, and yields in place of each match the list that `find` gives.
-        masks : bool
-            Whether matches carry their parts' masks, when only matching.
+        masks, anomaly_map : bool
+            Whether matches carry their parts' masks, and their maps, when only matching.
         results : bool
             False yields None in place of each match, which is faster.
         feed : Feed, optional
@@ -155,6 +163,7 @@ class Client:
             masks,
             results,
             find=find,
+            anomaly_map=anomaly_map,
             feed=feed,
             window=window,
             bgr=bgr,
@@ -236,6 +245,14 @@ class Client:
     ) -> ModelInfo:
         """Name some (x, y) points of one picture, for every later match to give. None removes one."""
         return self._edit_with(protocol.Mark, image, bgr, points=points)
+
+    def ignore(self, image: Any, polygon: Sequence[Sequence[float]], *, bgr: bool = False) -> ModelInfo:
+        """Leave out of every verdict the zone within these (x, y) corners. With none, all counts again."""
+        return self._edit_with(protocol.Ignore, image, bgr, polygon=polygon)
+
+    def accept(self, image: Any, *, bgr: bool = False) -> ModelInfo:
+        """Call a false alarm good: it passes at once, as do images that are odd in the same way and place."""
+        return self._edit_with(protocol.Accept, image, bgr)
 
     def name_part(self, part_id: int, name: str | None) -> ModelInfo:
         """Give a part a name or, with None, take it away."""

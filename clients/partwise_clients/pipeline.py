@@ -43,6 +43,7 @@ class Mode:
     fingerprints: Iterator[int | None] | None = None
     again: bool = False
     find: bool = False
+    anomaly_map: bool = False
 
 
 @dataclass
@@ -208,7 +209,14 @@ class _Run:
             )
         else:
             verb = protocol.Find if mode.find else protocol.Match
-            request = verb(model=model, sample=layout, sender=sender, kind=slot.kind, masks=bool(mode.masks))
+            request = verb(
+                model=model,
+                sample=layout,
+                sender=sender,
+                kind=slot.kind,
+                masks=bool(mode.masks),
+                anomaly_map=bool(mode.anomaly_map),
+            )
         slot.ticket = self._connection.send(request, [data])
 
     def _next_result(self) -> Any:

@@ -1,7 +1,8 @@
 """How well a model's verdicts part good images from odd ones. Nothing here needs Numba."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from .results import Match, Result
 
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
 BEST_RATE = 0.05
+NEAR = 0.03  # of a picture's width, within which its hottest pixel points at the fault
 WORST = 6  # mistakes of each sort; a row of them fits a figure
 
 
@@ -45,12 +47,24 @@ class Mistake(Result, frozen=True):
     match: Match
 
 
+class PixelFigures(Result, frozen=True):
+    """How well the anomaly maps of so many odd `images` agree with their masks.
+
+    `auroc` is how often a faulty pixel is hotter than a sound one, among all of theirs. `pointed` is the
+    share of them whose hottest pixel lies within 3 % of the picture's width of the fault.
+    """
+
+    images: int
+    auroc: float
+    pointed: float
+
+
 class Evaluation(Result, frozen=True):
     """`hits` and `false_alarms` are the shares of all odd and of all good images that are called odd.
 
     An image with no verdict is therefore neither a hit nor a false alarm. It has no rank either, so `auroc`
     is of the others, and None if no good or no odd image has a verdict; `rates` is then empty.
-    `no_verdict` counts such images by reason. The worst mistakes come first.
+    `no_verdict` counts such images by reason. The worst mistakes come first. `pixels` needs masks.
     """
 
     auroc: float | None
@@ -62,6 +76,7 @@ class Evaluation(Result, frozen=True):
     no_verdict: dict[str, int]
     worst_misses: list[Mistake]
     worst_false_alarms: list[Mistake]
+    pixels: PixelFigures | None = None
 
     @property
     def best_hits(self) -> float | None:
@@ -69,10 +84,16 @@ class Evaluation(Result, frozen=True):
         return next((point.hits for point in self.rates if point.rate == BEST_RATE), None)
 
 
-def evaluate(good: Iterable[Match], odd: Mapping[str, Iterable[Match]]) -> Evaluation:
+def evaluate(
+    good: Iterable[Match],
+    odd: Mapping[str, Iterable[Match]],
+    masks: Mapping[str, Iterable[np.ndarray | None]] | None = None,
+) -> Evaluation:
     """Judge a model by its matches of good images, and of odd ones by kind of fault.
 
     Each category has its own threshold, so images are ranked by their margin over it, not by their score.
+    `masks` holds, for each match of a kind of fault, None or an array that is true where the fault is. Those
+    matches need their `anomaly_map`.
     """
     matches: dict[str | None, list[Match]] = {None: list(good)}
     matches.update((fault, list(group)) for fault, group in odd.items())
@@ -106,7 +127,45 @@ def evaluate(good: Iterable[Match], odd: Mapping[str, Iterable[Match]]) -> Evalu
         no_verdict={reason: reasons.count(reason) for reason in dict.fromkeys(reasons)},
         worst_misses=[mistake for mistake in mistakes if mistake.fault is not None][:WORST],
         worst_false_alarms=[mistake for mistake in mistakes if mistake.fault is None][:WORST],
+        pixels=pixel_figures(
+            pair for fault in masks or {} for pair in _with_masks(matches.get(fault, []), masks[fault])
+        )
+        if masks
+        else None,
     )
+
+
+def pixel_figures(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> PixelFigures | None:
+    """Of (heat, mask) pairs, where no heat is negative. None without both faulty and sound pixels."""
+    counts, pointed = np.zeros((2, 2**15)), []
+    for heat, mask in pairs:
+        if mask.any():
+            levels = heat.astype(np.float16).view(np.int16)  # which rank as the heat does, in bounded memory
+            counts += [np.bincount(levels[cells], minlength=2**15) for cells in (~mask, mask)]
+            (y, x), (rows, columns) = np.unravel_index(heat.argmax(), heat.shape), np.nonzero(mask)
+            pointed.append(np.hypot(rows - y, columns - x).min() <= NEAR * heat.shape[1])
+    sound, faulty = counts
+    if not (sound.any() and faulty.any()):
+        return None
+    area = faulty @ (sound.cumsum() - sound / 2) / (faulty.sum() * sound.sum())
+    return PixelFigures(len(pointed), float(area), float(np.mean(pointed)))
+
+
+def _with_masks(
+    matches: list[Match], masks: Iterable[np.ndarray | None]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for match, mask in zip_longest(matches, masks, fillvalue=...):
+        if not isinstance(match, Match) or mask is ...:
+            raise BadInput("masks needs one entry for each match of its kind of fault")
+        if mask is None:
+            continue
+        if not match.anomaly_map:
+            raise BadInput("pixel figures need matches made with anomaly_map=True")
+        if np.shape(mask) != match.source_shape:
+            raise BadInput(
+                f"{match.source or 'an image'} is {match.source_shape}, but its mask is {np.shape(mask)}"
+            )
+        yield np.asarray(match.anomaly_map), np.asarray(mask) > 0
 
 
 def auroc(good: np.ndarray, odd: np.ndarray) -> float | None:

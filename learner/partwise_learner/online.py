@@ -69,7 +69,7 @@ class OnlineModel(ABC):
         self.learn(prepared)
 
     @abstractmethod
-    def match(self, prepared: Any, *, masks: bool = False) -> msgspec.Struct:
+    def match(self, prepared: Any, *, masks: bool = False, anomaly_map: bool = False) -> msgspec.Struct:
         """Match without learning."""
 
     @abstractmethod

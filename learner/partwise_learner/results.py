@@ -223,6 +223,46 @@ class Sighting(Result, frozen=True):
     ellipse: Ellipse
 
 
+class AnomalyMap(Result, frozen=True):
+    """How odd each place is, on one scale for all images: from 1 on, the place alone makes the image odd.
+
+    `numpy.asarray` gives floats in the caller's `source_shape`. It is kept as a lattice of this `shape` that
+    covers `box`, in little-endian half floats, row by row.
+    """
+
+    shape: tuple[int, int]
+    data: bytes
+    box: Box
+    source_shape: tuple[int, int]
+
+    @property
+    def cells(self) -> NDArray[np.float32]:
+        return np.frombuffer(self.data, "<f2").reshape(self.shape).astype(np.float32)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.float32]:
+        (left, top, width, height), values = self.box, np.pad(self.cells, 1)
+        for axis, start, extent in ((1, left, width), (0, top, height)):
+            cells = self.shape[axis]
+            places = ((np.arange(self.source_shape[axis]) + 0.5 - start) * cells / extent + 0.5).clip(
+                0, cells + 1
+            )
+            first = np.minimum(places.astype(np.intp), cells)
+            share = np.expand_dims((places - first).astype(np.float32), 1 - axis)
+            values = values.take(first, axis) * (1 - share) + values.take(first + 1, axis) * share
+        return values.astype(dtype or np.float32, copy=False)
+
+    def __repr__(self) -> str:
+        return f"AnomalyMap(source_shape={self.source_shape}, peak={self.cells.max():.2f})"
+
+
+class Flaw(Result, frozen=True):
+    """A place that looks wrong: `strength` is its peak in the anomaly map, and `part` an id or None."""
+
+    box: Box
+    strength: float
+    part: int | None
+
+
 class Match(Result, frozen=True, tag="parts", tag_field="kind"):
     """One image against the model as it was after `images` images.
 
@@ -232,8 +272,9 @@ class Match(Result, frozen=True, tag="parts", tag_field="kind"):
     `box` holds the object, and `confidence`, from 0 to 1, is how sure it is that one is there.
     `missing` holds the ids of dependable parts that are absent, `displaced` those seen elsewhere, and
     `unexpected` strong regions that the model does not expect. A part's children are not listed with it.
-    `marks` gives the (x, y) of each point that `mark` has named. `source_shape` is the caller's image's
-    (height, width).
+    `marks` gives the (x, y) of each point that `mark` has named.
+    `flaws` are the places that look wrong in an odd image, strongest first, and `anomaly_map` is given on
+    request. `source_shape` is the caller's image's (height, width).
     """
 
     source: str | None
@@ -252,6 +293,8 @@ class Match(Result, frozen=True, tag="parts", tag_field="kind"):
     box: Box = (0.0, 0.0, 0.0, 0.0)
     confidence: float = 0.0
     marks: dict[str, tuple[float, float]] = {}
+    flaws: list[Flaw] = []
+    anomaly_map: AnomalyMap | None = None
 
     def _repr_png_(self) -> bytes:
         return notebook.png(self)

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from matplotlib.colors import same_color
 from PIL import Image
 from rich.console import Console
 
@@ -17,6 +18,7 @@ from partwise_clients.cli.main import main
 from partwise_clients.cli.match_plot import PLOTTED, Oddest
 from partwise_learner import Learner, ViewRecognizer
 from partwise_learner.evaluation import evaluate
+from partwise_learner.figures.heat import FLAW_COLOUR
 from partwise_learner.figures.history import draw_history
 from partwise_learner.figures.parts import draw_snapshot
 from partwise_learner.images import LazyImage
@@ -163,7 +165,8 @@ def test_the_plot_keeps_the_oddest_pictures_with_all_their_crops_on_one_panel(mo
         oddest.add(LazyImage("good", image), [learner.match_one(image)])
     panels = oddest.draw().axes
     assert [panel.get_title() for panel in panels] == ["pair"] + ["good"] * (PLOTTED - 1)
-    assert sum(type(patch).__name__ == "Rectangle" for patch in panels[0].patches) == 2
+    boxes = [patch for patch in panels[0].patches if type(patch).__name__ == "Rectangle"]
+    assert sum(not same_color(box.get_edgecolor(), FLAW_COLOUR) for box in boxes) == 2
     assert "1. odd: part" in panels[0].texts[-1].get_text()
 
 

@@ -5,6 +5,7 @@ import resource
 import numpy as np
 import pytest
 
+from cartons import carton_model, cartons, date, spot
 from partwise_clients import Conflict, StorageError
 from partwise_clients.cli.main import main
 from partwise_learner import BadInput, BadSettings, Failure, Learner, ViewRecognizer
@@ -114,6 +115,23 @@ def test_marks_and_names_are_the_librarys_and_outlast_a_kill(daemon, client):
     match = client.match_one(images[1])
     assert match == library.match_one(images[1])
     assert list(match.marks) == ["lamp"] and "first" in [part.name for part in match.parts]
+
+
+def test_corrections_and_maps_are_the_librarys_and_outlast_a_kill(daemon, client):
+    library, [marked], [dated] = carton_model(), cartons(1, spot), cartons(1, date, seed=1, shift=(0, 0))
+    client.import_model(library.to_bytes(), replace=True)
+    assert client.match_one(marked, anomaly_map=True) == library.match_one(marked, anomaly_map=True)
+    assert client.find(marked, anomaly_map=True) == library.find(marked, anomaly_map=True) != []
+    for model in (client, library):
+        model.accept(marked)
+        model.ignore(dated, np.array([(66, 138), (106, 138), (106, 150), (66, 150)]))
+        with pytest.raises(BadInput, match="corners"):
+            model.ignore(dated, [(0, 0)])
+    daemon.kill()
+    daemon.start()
+    assert client.export() == library.to_bytes() != carton_model().to_bytes()
+    assert client.match_one(marked).typical
+    assert client.match_one(dated).score > carton_model().match_one(dated).score + 3
 
 
 def test_a_part_model_has_no_labels(client):

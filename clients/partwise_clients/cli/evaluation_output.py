@@ -46,6 +46,11 @@ def _headlines(evaluation: "Evaluation", failed: int) -> list[str]:
         f"Hits: {caught:,} of {plural(odd, 'odd image')} ({evaluation.hits:.1%})",
         f"False alarms: {good.flagged:,} of {good_images} ({evaluation.false_alarms:.1%})",
     ]
+    if pixels := evaluation.pixels:
+        lines.append(
+            f"Pixel AUROC {pixels.auroc:.3f}, over {plural(pixels.images, 'odd image')} with a mask; "
+            f"the hottest pixel points at the fault in {pixels.pointed:.1%}"
+        )
     lines += [f"No verdict on {plural(n, 'image')}: {reason}" for reason, n in evaluation.no_verdict.items()]
     return lines + [f"Left out: {plural(failed, 'image')} that could not be used"] * bool(failed)
 

@@ -20,7 +20,9 @@ class Nothing(msgspec.Struct, frozen=True, tag="nothing", tag_field="kind"):
     reason: str = "no object is found"
 
 
-def objects_in(image: "LazyImage", model: Any, is_item: bool, masks: bool = False) -> list[Any]:
+def objects_in(
+    image: "LazyImage", model: Any, is_item: bool, masks: bool = False, **extras: bool
+) -> list[Any]:
     """At least one result, from a `Learner` or a `Client`.
 
     A crop that `is_item` is known to hold something, which is judged even if it is too faulty to be found.
@@ -29,11 +31,10 @@ def objects_in(image: "LazyImage", model: Any, is_item: bool, masks: bool = Fals
     from partwise_learner.online import Failure
 
     try:
-        found = model.find(image, masks)
+        found = model.find(image, masks, **extras)
         if is_item and image.box:
-            return [match for match in found if _belongs(match.box, image.box)] or [
-                model.match_one(image, masks)
-            ]
+            own = [match for match in found if _belongs(match.box, image.box)]
+            return own or [model.match_one(image, masks, **extras)]
     except BadInput as error:
         return [Failure(image.source, str(error))]
     return found or [Nothing(image.source)]

@@ -9,7 +9,8 @@ from partwise_learner.images.framing import printable
 from ..sources.kinds import is_clutter
 
 _GOOD = ("good", "normal", "ok")
-_NOT_TESTS = {"masks", "mask", "ground_truth", "labels", "train", "validation"}
+MASK_FOLDERS = ("masks", "mask", "ground_truth")
+_NOT_TESTS = {*MASK_FOLDERS, "labels", "train", "validation"}
 
 
 class LabelledFolder(NamedTuple):

@@ -22,6 +22,8 @@ COMMANDS: list[str] = [
     "feed",
     "match",
     "evaluate",
+    "accept",
+    "ignore",
     "model",
     "mark",
     "export",

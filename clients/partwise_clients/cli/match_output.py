@@ -14,6 +14,7 @@ _PART_COLUMNS = [
     *("typical", "x", "y", "scale", "angle", "missing", "displaced", "unexpected", "unexpected_count"),
     *_OWN_COLUMNS,
     *_BOX_COLUMNS,
+    *("flaws", "flaw_strength"),
 ]
 
 
@@ -25,11 +26,10 @@ def describe(match: Any) -> str:
         return f"{'unknown' if match.label is None else match.label}, score {match.score:.3f}"
     threshold = "no threshold" if match.threshold is None else f"threshold {match.threshold:.3f}"
     category = "no category" if match.category is None else f"category {match.category}"
-    box = ",".join(str(round(side)) for side in match.box)
     phrases = [
         VERDICTS[match.typical] + (f" ({match.reason})" if match.reason else ""),
         f"score {match.score:.3f}, {threshold}",
-        f"{category}, box {box}, confidence {match.confidence:.2f}",
+        f"{category}, box {_boxes([match])}, confidence {match.confidence:.2f}",
     ]
     if match.parts:
         phrases.append(f"{sum(part.found for part in match.parts)} of {len(match.parts)} parts found")
@@ -38,6 +38,8 @@ def describe(match: Any) -> str:
     if match.unexpected:
         phrases.append(f"unexpected at {_places(match.unexpected)}")
     phrases += [f"{name} at ({x:.1f}, {y:.1f})" for name, (x, y) in match.marks.items()]
+    if match.flaws:
+        phrases.append(f"flaws at {_boxes(match.flaws)}, strength {match.flaws[0].strength:.1f}")
     return "; ".join(phrases)
 
 
@@ -73,6 +75,10 @@ def _places(sightings: list[Any]) -> str:
     return " ".join(f"({round(spot.x)}, {round(spot.y)})" for spot in sightings)
 
 
+def _boxes(results: list[Any]) -> str:
+    return " ".join(",".join(str(round(side)) for side in result.box) for result in results)
+
+
 def _row(result: Any) -> dict[str, Any]:
     if hasattr(result, "error"):
         return {"source": result.source, "error": result.error}
@@ -88,6 +94,8 @@ def _row(result: Any) -> dict[str, Any]:
     row |= result.pose.to_dict() | _parts_at_fault(result) | dict(zip(_BOX_COLUMNS, result.box, strict=True))
     row |= {name: getattr(result, name) for name in ("typical", *_OWN_COLUMNS)}
     row |= {"unexpected": _places(result.unexpected), "unexpected_count": len(result.unexpected)}
+    if result.flaws:
+        row |= {"flaws": _boxes(result.flaws), "flaw_strength": result.flaws[0].strength}
     for part in result.parts:
         row |= {f"part{part.id}_found": part.found, f"part{part.id}_x": part.x, f"part{part.id}_y": part.y}
     for name, (x, y) in result.marks.items():

@@ -61,18 +61,18 @@ class HostedModel:
             self.history.add(self.snapshot, self.encoded_snapshot)
         return match
 
-    def match(self, prepared: Any, masks: bool) -> msgspec.Struct:
+    def match(self, prepared: Any, **extras: bool) -> msgspec.Struct:
         """A frozen part model watches what it matches for drift, which changes its snapshot alone."""
         was_drifting = getattr(self.model, "drifting", None)
-        match = self.model.match(prepared, masks=masks)
+        match = self.model.match(prepared, **extras)
         if getattr(self.model, "drifting", None) != was_drifting:
             self.changed()
         return match
 
-    def find(self, scene: Sample, masks: bool) -> list[msgspec.Struct]:
+    def find(self, scene: Sample, **extras: bool) -> list[msgspec.Struct]:
         if not (hasattr(self.model, "find") and isinstance(scene, Frame)):
             raise BadInput("only a part model finds objects, and only in an image")
-        return self.model.find(scene, masks)
+        return self.model.find(scene, **extras)
 
     def changed(self) -> None:
         self.revision = next(_revisions)

@@ -216,11 +216,16 @@ class Writer:
     def _match(self, job: _Job) -> Any:
         assert job.hosted and job.sample
         request = job.request
+        extras = (
+            {"masks": request.masks, "anomaly_map": request.anomaly_map}
+            if isinstance(request, Match | Find)
+            else {}
+        )
         try:
             if isinstance(request, Find):
-                return job.hosted.find(job.sample, request.masks)
+                return job.hosted.find(job.sample, **extras)
             assert job.prepared
-            return job.hosted.match(job.prepared.result(), isinstance(request, Match) and request.masks)
+            return job.hosted.match(job.prepared.result(), **extras)
         except BadInput as error:
             return error
         except Exception as fault:

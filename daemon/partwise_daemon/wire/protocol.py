@@ -61,10 +61,12 @@ class Learn(SampleRequest, kw_only=True, tag="learn"):
 
 class Match(SampleRequest, kw_only=True, tag="match"):
     masks: bool = False
+    anomaly_map: bool = False
 
 
 class Find(SampleRequest, kw_only=True, tag="find"):
     masks: bool = False
+    anomaly_map: bool = False
 
 
 class Greet(Request, kw_only=True, tag="hello"):
@@ -144,6 +146,14 @@ class PictureEdit(Edit, kw_only=True):
 
 class Mark(PictureEdit, kw_only=True, tag="mark"):
     points: dict[str, tuple[float, float] | None]
+
+
+class Ignore(PictureEdit, kw_only=True, tag="ignore"):
+    polygon: list[tuple[float, float]]
+
+
+class Accept(PictureEdit, kw_only=True, tag="accept"):
+    pass
 
 
 class NamePart(Edit, kw_only=True, tag="name_part"):

@@ -73,6 +73,11 @@ class Modes(NamedTuple):
     def distances(self, appearance: Appearance, channels: int) -> np.ndarray:
         return _distances(self.means, appearance.values, channels)
 
+    def nearest(self, distances: np.ndarray) -> np.ndarray:
+        """The mean of the nearest established mode."""
+        established = self.counts >= min(_ESTABLISHED, self.counts.max())
+        return self.means[np.where(established, distances, np.inf).argmin()]
+
     def is_fresh(self, appearance: Appearance, distances: np.ndarray) -> bool:
         """Whether an image is more than the last one, a little moved.
 

@@ -84,5 +84,7 @@ def _show_margins(chart: Axes, evaluation: Evaluation) -> None:
 def _headline(evaluation: Evaluation) -> str:
     phrases = [] if evaluation.auroc is None else [f"AUROC {evaluation.auroc:.3f}"]
     phrases += [f"hits {evaluation.hits:.0%}", f"false alarms {evaluation.false_alarms:.0%}"]
+    if pixels := evaluation.pixels:
+        phrases.append(f"pixel AUROC {pixels.auroc:.3f}")
     unjudged = [f"{count:,} with no verdict: {reason}" for reason, count in evaluation.no_verdict.items()]
     return "\n".join([", ".join(phrases), *unjudged[:_REASONS]])

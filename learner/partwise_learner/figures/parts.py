@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 
 from ..results import Box, CategorySnapshot, Match, Part, Snapshot, part_label
 from .canvas import Figure, panels
+from .heat import FLAW_COLOUR, show_heat
 from .palette import part_colour
 from .shapes import Shape, corners_of, show_shapes
 
@@ -146,6 +147,7 @@ def show_scene(panel: Axes, scene: Scene, width: float) -> None:
     shapes = []
     for number, match in enumerate(scene.matches, 1):
         tag = (f"{number}: " if len(scene.matches) > 1 else "") + _VERDICTS[match.typical]
+        show_heat(panel, match)
         shapes += _located(
             panel, match, BEST // 2 if match.typical is False or len(scene.matches) > 1 else BEST
         )
@@ -163,6 +165,7 @@ def show_scene(panel: Axes, scene: Scene, width: float) -> None:
 def add_key(figure: Figure) -> None:
     """What the outlines of a match mean."""
     styles: dict[str, tuple[str, Any]] = {"found": ("gray", "-"), "not found": ("gray", ":"), **_FAULTS}
+    styles["flaw"] = FLAW_COLOUR, "-"
     keys = [
         Line2D([], [], color=colour, linestyle=line, label=name, path_effects=_RIM * (colour == "#ffffff"))
         for name, (colour, line) in styles.items()

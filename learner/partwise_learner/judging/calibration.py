@@ -1,6 +1,7 @@
 """Turning what is measured of an image into a score, and a false-alarm rate into a threshold."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,13 @@ CUES = 4  # each is higher for a more typical image:
 EDGE_CORRELATION, LOCAL_FIT, PARTS_FOUND, MODE_CORRELATION = range(CUES)
 
 RATES = np.array([LOWEST_RATE, 0.01, 0.02, 0.05, 0.1, 0.2, HIGHEST_RATE])  # at which thresholds are kept
+_USUAL_RATE = 0.05
 _MEDIAN, _SPREAD, _WEIGHT = range(3)
 _LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])  # so that a cue that never varies does not decide alone
 _LEAST_SURPRISE = 0.1  # keeps the logarithm of a perfect fit finite
 # A flaw in one place tells much of a class that repeats closely, and little of one that varies: the local
 # cue's weight at two correlations with the nearest mode.
-_MODE_CORRELATIONS, _LOCAL_WEIGHTS = (0.84, 0.96), (0.03, 0.85)
+_LOCAL_WEIGHTS = (0.84, 0.96), (0.03, 0.85)
 _PARTS_WEIGHT = 0.3  # against the edges; the segmentation misses parts of good images too
 _GLARING = 4.0  # spreads; a flaw beyond this counts in full in any class
 _FLAW = 3.0  # spreads; a local departure beyond this is explained even if the image passes
@@ -30,9 +32,14 @@ _LONGEST_TAIL, _FEW = 1.1, 80
 _LEAST_GOOD_SIDE = 0.3  # spreads, for a class whose best images all score alike
 
 
+def local_fit(surprise: np.ndarray) -> np.ndarray:
+    """The cue for the greatest surprise in an image."""
+    return -np.log(surprise.astype(float) + _LEAST_SURPRISE)
+
+
 def cues_of(comparison: Comparison, share_found: float) -> np.ndarray:
-    local_fit = -math.log(comparison.surprise.max() + _LEAST_SURPRISE)
-    return np.array([comparison.edge_correlation, local_fit, share_found, comparison.correlation])
+    local = local_fit(comparison.surprise.max())
+    return np.array([comparison.edge_correlation, local, share_found, comparison.correlation])
 
 
 class Calibration(NamedTuple):
@@ -64,7 +71,21 @@ class Calibration(NamedTuple):
 
     @property
     def usual_correlation(self) -> float:
-        return float(self.scaling[_MEDIAN, EDGE_CORRELATION])
+        return self.usual(EDGE_CORRELATION)
+
+    def usual(self, cue: int) -> float:
+        return float(self.scaling[_MEDIAN, cue])
+
+    def surprise_at(self, spreads: float) -> float:
+        """The greatest surprise in an image whose local cue is so many spreads under the usual one."""
+        cue = self.usual(LOCAL_FIT) - spreads * self.scaling[_SPREAD, LOCAL_FIT]
+        return max(math.exp(min(-cue, 50)) - _LEAST_SURPRISE, _LEAST_SURPRISE)
+
+    def odd_surprise(self, false_alarm_rate: float) -> float:
+        """The surprise at which one place makes odd an image that is otherwise usual."""
+        weight = self.scaling[_WEIGHT, LOCAL_FIT]
+        loss = max(-self.threshold(false_alarm_rate), 0) if self.ready else _FLAW
+        return self.surprise_at(min(loss / max(weight, 1e-9), loss + (1 - weight) * _GLARING))
 
     def add(self, cues: np.ndarray) -> None:
         self.cues[self.seen[0] % WINDOW] = cues
@@ -86,6 +107,15 @@ class Calibration(NamedTuple):
     def threshold(self, false_alarm_rate: float) -> float:
         return float(np.interp(math.log(false_alarm_rate), _LOG_RATES, self.thresholds[1:]))
 
+    def tolerate(self, surprise: float) -> None:
+        """Stretch the thresholds, if need be, so that so much surprise alone passes at the usual rate."""
+        cues, threshold = self.scaling[_MEDIAN].copy(), self.threshold(_USUAL_RATE)
+        cues[LOCAL_FIT] = local_fit(np.array(surprise))
+        if threshold < 0:
+            self.thresholds[1:] += np.minimum(self.thresholds[1:], 0) * max(
+                self.score(cues) / threshold - 1, 0
+            )
+
     def shortfalls(self, cues: np.ndarray) -> np.ndarray:
         """What each cue takes from the score."""
         return -np.array(
@@ -101,22 +131,28 @@ class Calibration(NamedTuple):
             cues[LOCAL_FIT] < self.scaling[_MEDIAN, LOCAL_FIT] - _FLAW * self.scaling[_SPREAD, LOCAL_FIT]
         )
 
-    def refresh(self) -> None:
-        cues = self.recent()
+    def refresh(
+        self,
+        latest: int = WINDOW,
+        local_weights: tuple[Sequence[float], Sequence[float]] = _LOCAL_WEIGHTS,
+        longest_tail: float = _LONGEST_TAIL,
+    ) -> None:
+        """Scale the cues, and draw the thresholds, by the `latest` images."""
+        cues = self.recent()[-latest:]
         if len(cues) < 4:
             return
         low, median, high = np.sort(cues, axis=0)[[len(cues) // 6, len(cues) // 2, len(cues) * 5 // 6]]
-        local = np.interp(median[MODE_CORRELATION], _MODE_CORRELATIONS, _LOCAL_WEIGHTS)
+        local = np.interp(median[MODE_CORRELATION], *local_weights)
         weights = np.array([1 - local, local, _PARTS_WEIGHT * (1 - local), 0])
         self.scaling[:] = median, np.maximum((high - low) / 2, _LEAST_SPREAD), weights / weights.sum()
         if len(cues) >= LEAST_IMAGES:
-            self.thresholds[:] = 1, *lower_quantiles(_scores(cues, self.scaling), RATES)
+            self.thresholds[:] = 1, *lower_quantiles(_scores(cues, self.scaling), RATES, longest_tail)
 
 
 _LOG_RATES = np.log(RATES)
 
 
-def lower_quantiles(scores: np.ndarray, rates: np.ndarray) -> np.ndarray:
+def lower_quantiles(scores: np.ndarray, rates: np.ndarray, longest_tail: float = _LONGEST_TAIL) -> np.ndarray:
     """The values under which these shares of further scores will fall.
 
     The tail is taken to be exponential, which reaches rates that the sample cannot. In a small sample two or
@@ -126,7 +162,7 @@ def lower_quantiles(scores: np.ndarray, rates: np.ndarray) -> np.ndarray:
     shares = np.arange(1, count + 1) / (count + 1)
     start, end, median, good = np.interp((*_TAIL, 0.5, 5 / 6), shares, scores)
     tail = start + (end - start) * np.log(_TAIL[0] / rates) / math.log(_TAIL[0] / _TAIL[1])
-    longest = _LONGEST_TAIL * max(count / _FEW, 1) * max(good - median, _LEAST_GOOD_SIDE)
+    longest = longest_tail * max(count / _FEW, 1) * max(good - median, _LEAST_GOOD_SIDE)
     quantiles = np.where(rates < _TAIL[0], tail, np.interp(rates, shares, scores))
     return np.maximum(quantiles, median - longest * np.log(0.5 / rates))
 

@@ -131,7 +131,14 @@ class Categories:
         category, sight, member = recognition
         fault = category.lighting.fault(picture.frame.exposure, sight.alignment.view.gray, category.is_steady)
         findings = category.find_parts(sight.alignment)
-        return Reading(category, sight, member, findings, picture.useless or fault, bool(picture.useless))
+        return Reading(
+            category,
+            category.inspected(picture, sight),
+            member,
+            findings,
+            picture.useless or fault,
+            bool(picture.useless),
+        )
 
     def learn(self, picture: Prepared, reading: Reading | None) -> None:
         """Count a picture, and learn it as it was read if it has anything to teach."""
@@ -334,8 +341,14 @@ class Categories:
             self.all[self.all.index(category)] = category = rebuilt
             for stray in (picture for picture in pictures if picture not in arrangement.pictures):
                 self._join_pool(stray)
+        self._start_detail(category, arrangement.pictures if arrangement else pictures)
         self._join_alike(category)
         self.offer_pool()
+
+    def _start_detail(self, category: Category, pictures: list[Prepared]) -> None:
+        seen = ((each, recognise([category], each, self._takes_all(each)).sight) for each in pictures)
+        if category.wants_detail((first := next(seen))[1]):
+            category.start_detail([first, *seen])
 
     def _join_alike(self, category: Category) -> None:
         """Categories that have grown alike become one, under the id of the one that has learned more."""

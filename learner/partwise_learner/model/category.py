@@ -19,7 +19,9 @@ from ..pose.sampling import warped
 from ..settings import Settings
 from ..weighting import Weighting
 from .aligner import Aligner, Alignment
+from .closing_up import Inspection
 from .counts import Counts
+from .inspector import Inspector
 from .pixel_maps import PixelMaps, carry_with_wholes, places_in_image
 from .prepared import Prepared, View
 from .surveying import Surveyor
@@ -49,6 +51,7 @@ class Sight(NamedTuple):
     appearance: Appearance
     colour: bool
     comparison: Comparison
+    inspection: Inspection | None = None
 
     @property
     def correlation(self) -> float:
@@ -81,6 +84,7 @@ class Category:
         )
         self.lighting, self.convergence = Lighting.empty(), Convergence.empty(settings.scales)
         self.surveyor = Surveyor(self.shape)
+        self.inspector = Inspector(self.shape)
         self.pictures: list[Prepared] = []
         self.scene: np.ndarray | None = None
 
@@ -123,8 +127,28 @@ class Category:
         alignment = self.aligner.align(picture, placement)
         appearance = self.aligner.appearance(alignment, self.modes.overall)
         colour = self.uses_colour and alignment.view.pixels.ndim == 3
-        comparison = self.modes.compare(appearance, COLOUR if colour else GRAY, self.grid)
-        return Sight(alignment, appearance, colour, comparison)
+        channels = COLOUR if colour else GRAY
+        if len(ignored := self.inspector.ignored_cells):  # they look as the rest of the image would have them
+            appearance.values[:, ignored] = self.modes.overall[:, ignored]
+            nearest = self.modes.nearest(self.modes.distances(appearance, channels))
+            appearance.values[:, ignored] = nearest[:, ignored]
+        return Sight(alignment, appearance, colour, self.modes.compare(appearance, channels, self.grid))
+
+    def inspected(self, picture: Prepared, sight: Sight) -> Sight:
+        """With a close look at the detail too, where there is one. Changes nothing."""
+        return sight._replace(inspection=self.inspector.inspect(picture, sight.alignment, sight.colour))
+
+    def wants_detail(self, sight: Sight) -> bool:
+        """Whether it is time to start on the detail, if images are like this one."""
+        settled = self.rules.selective and self.scene is None and not self.pictures
+        return settled and self.inspector.is_wanted(self.in_gray, abs(sight.alignment.placement.zoom))
+
+    def start_detail(self, seen: list[tuple[Prepared, Sight]]) -> None:
+        """Start on it with pictures of which all else has been learned."""
+        aligned = [(picture, sight.alignment) for picture, sight in seen]
+        self.inspector.start(aligned, self.uses_colour, self.aligner.covered)
+        for picture, sight in seen:
+            self._learn_detail(picture, self.inspected(picture, sight))
 
     def find_parts(self, alignment: Alignment) -> Findings:
         """Find the wholes, and then match the regions from coarse to fine. Changes nothing."""
@@ -150,6 +174,8 @@ class Category:
             self.kept = self.kept.plus(
                 sight.appearance, colour, share_found if len(self.finder.parts.ids) else -1
             )
+        if sight.inspection:
+            self.inspector.calibrate(sight.inspection, cues_of(comparison, share_found))
         if sight.colour:
             self.in_colour.add(cues_of(comparison, share_found))
             comparison = self.modes.compare(sight.appearance, GRAY, self.grid)
@@ -170,6 +196,10 @@ class Category:
             self._refresh_calibrations()
         if counts.outline_due:
             aligner.refresh_outline(counts.evidence)
+            self.inspector.weigh(aligner.covered)
+        self._learn_detail(picture, sight)
+        if counts.appearance_due and self.wants_detail(sight):
+            self.start_detail([(picture, sight)])
 
     def replay(self, pictures: list[Prepared], placements: list[Placement | None]) -> None:
         """Learn the pictures from which the aligner was made."""
@@ -210,6 +240,7 @@ class Category:
         self._refresh_parts()
         self.aligner.refresh(self.counts.evidence)
         self.aligner.refresh_outline(self.counts.evidence)
+        self.inspector.weigh(self.aligner.covered)
         self._refresh_calibrations()
 
     def _learn_object(self, picture: Prepared, sight: Sight, findings: Findings) -> Weighting:
@@ -226,6 +257,10 @@ class Category:
         if counts.parts_due:
             self._refresh_parts()
         return weighting
+
+    def _learn_detail(self, picture: Prepared, sight: Sight) -> None:
+        coarse = self.in_colour if sight.colour and self.in_colour.seen[0] else self.in_gray
+        self.inspector.learn(picture, sight.alignment, sight.inspection, 1 / self.counts.evidence, coarse)
 
     def _learn_parts(self, sight: Sight, findings: Findings, weighting: Weighting) -> None:
         finder, counts = self.finder, self.counts
@@ -257,3 +292,4 @@ class Category:
     def _refresh_calibrations(self) -> None:
         self.in_gray.refresh()
         self.in_colour.refresh()
+        self.inspector.refresh()

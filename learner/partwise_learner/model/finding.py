@@ -35,7 +35,7 @@ class _Proposal(NamedTuple):
     box: Box
 
 
-def find(model: Categories, scene: Prepared, masks: bool) -> list[Match]:
+def find(model: Categories, scene: Prepared, masks: bool, anomaly_map: bool) -> list[Match]:
     """A match for each object, the most confident first."""
     categories = [
         category for category in model.all if category.scene is None and len(category.finder.parts.ids)
@@ -58,7 +58,12 @@ def find(model: Categories, scene: Prepared, masks: bool) -> list[Match]:
     kept = _apart([proposal for _, proposal, _ in found], MOST_OBJECTS, across_categories=True)
     return [
         report(
-            model, scene, model.reading(scene, Recognition(proposal.category, sight, True)), masks, strength
+            model,
+            scene,
+            model.reading(scene, Recognition(proposal.category, sight, True)),
+            masks,
+            strength,
+            anomaly_map=anomaly_map,
         )
         for strength, proposal, sight in found
         if any(proposal is each for each in kept)

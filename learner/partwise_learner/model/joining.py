@@ -67,6 +67,7 @@ def absorb(category: Category, other: Category, carry: Carry) -> None:
         setattr(counts, name, getattr(counts, name) + getattr(more, name))
     counts.peak, category.pictures = max(counts.peak, more.peak), []
     _absorb_calibrations(category, other, carry, share)
+    category.inspector.absorb(other.inspector, carry.warp)
     category.refresh()
 
 

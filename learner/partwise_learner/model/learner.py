@@ -19,10 +19,11 @@ from ..parts.nodes import Nodes
 from ..parts.survey import warm_up_wholes
 from ..results import Match, Snapshot, checked_name
 from ..settings import Settings, resolve
-from . import finding, marking, stored
+from . import correcting, finding, marking, stored
 from .categories import Categories, is_unfamiliar
 from .category import Category
 from .describing import describe
+from .inspector import warm_up_detail
 from .migrations import MIGRATIONS
 from .prepared import Prepared
 from .report import report
@@ -111,11 +112,12 @@ class Learner(OnlineModel):
         image: ImageLike,
         masks: bool = False,
         *,
+        anomaly_map: bool = False,
         bgr: bool = False,
         label_maps: Sequence[np.ndarray] | None = None,
     ) -> Match:
         """Locate the parts in an image and score it. Changes nothing."""
-        return self.match(self._prepare(image, bgr, label_maps), masks=masks)
+        return self.match(self._prepare(image, bgr, label_maps), masks=masks, anomaly_map=anomaly_map)
 
     def learn_many(
         self,
@@ -140,15 +142,27 @@ class Learner(OnlineModel):
         return self.images - before
 
     def match_many(
-        self, images: Iterable[ImageLike], masks: bool = False, *, bgr: bool = False
+        self,
+        images: Iterable[ImageLike],
+        masks: bool = False,
+        *,
+        anomaly_map: bool = False,
+        bgr: bool = False,
     ) -> list[Match | Failure]:
         """A match, or a `Failure`, for each image."""
-        return match_each(lambda image: self.match_one(image, masks, bgr=bgr), images)
+        return match_each(
+            lambda image: self.match_one(image, masks, anomaly_map=anomaly_map, bgr=bgr), images
+        )
 
-    def find(self, image: ImageLike, masks: bool = False, *, bgr: bool = False) -> list[Match]:
+    def find(
+        self, image: ImageLike, masks: bool = False, *, anomaly_map: bool = False, bgr: bool = False
+    ) -> list[Match]:
         """A match for every object in a scene, the most confident first. Changes nothing."""
         return finding.find(
-            self._model, Prepared(whole_frame(image, SCENE_PIXELS, bgr=bgr), self.settings), masks
+            self._model,
+            Prepared(whole_frame(image, SCENE_PIXELS, bgr=bgr), self.settings),
+            masks,
+            anomaly_map,
         )
 
     def mark(
@@ -168,6 +182,21 @@ class Learner(OnlineModel):
                 category.finder.name(part_id, text)
                 return
         raise BadInput(f"the model has no part {part_id!r:.40}")
+
+    def ignore(self, image: ImageLike, polygon: Sequence[Sequence[float]], *, bgr: bool = False) -> None:
+        """Leave a zone of the object out of every verdict, such as a printed date. Allowed when frozen.
+
+        `polygon` holds its (x, y) corners on this image, and the zone moves with the object from then on.
+        An empty one brings back all the zones of this kind of object.
+        """
+        correcting.ignore(self._model, self._prepare(image, bgr), polygon)
+
+    def accept(self, image: ImageLike, *, bgr: bool = False) -> None:
+        """Call a false alarm good: it passes at once, as do images that are odd in the same way and place.
+
+        Nothing else changes, so every other fault is caught as before. Allowed when frozen.
+        """
+        correcting.accept(self._model, self._prepare(image, bgr))
 
     def set_false_alarm_rate(self, rate: float) -> None:
         """Move every category's threshold, at once and with no relearning. Allowed when frozen."""
@@ -212,12 +241,12 @@ class Learner(OnlineModel):
         with marking.kept_anchored(self._to_learn()):
             self._model.learn(prepared, self._model.read(prepared))
 
-    def match(self, prepared: Prepared, *, masks: bool = False) -> Match:
+    def match(self, prepared: Prepared, *, masks: bool = False, anomaly_map: bool = False) -> Match:
         reading = self._model.read(prepared)
         if self.frozen and reading and not reading.fault:
             self._frozen_drift = self._frozen_drift or copy.copy(self._model.tally.drift)
             self._frozen_drift.watch(is_unfamiliar(reading), adapt=False)
-        return report(self._model, prepared, reading, masks)
+        return report(self._model, prepared, reading, masks, anomaly_map=anomaly_map)
 
     def snapshot(self) -> Snapshot:
         """The canonical model now. Taking a snapshot changes nothing."""
@@ -242,6 +271,7 @@ class Learner(OnlineModel):
         learner.mark(pictures[0], {"point": (16, 16)})
         learner.find(pictures[0])
         warm_up_wholes()
+        warm_up_detail()
 
     def _prepare(
         self, image: ImageLike, bgr: bool, label_maps: Sequence[np.ndarray] | None = None

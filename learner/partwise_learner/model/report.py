@@ -8,6 +8,7 @@ import numpy as np
 from ..pose.extent import bounds
 from ..results import Box, Match, Pose
 from .categories import Categories, Reading
+from .flaws import calm_map, locate_flaws
 from .locating import located_parts, sighting
 from .prepared import Prepared
 from .verdict import judge, why_no_verdicts
@@ -16,7 +17,13 @@ _STEEPNESS = 8  # of the confidence, which is a half at the vigilance; steeper t
 
 
 def report(
-    model: Categories, picture: Prepared, reading: Reading | None, masks: bool, strength: float | None = None
+    model: Categories,
+    picture: Prepared,
+    reading: Reading | None,
+    masks: bool,
+    strength: float | None = None,
+    *,
+    anomaly_map: bool = False,
 ) -> Match:
     """Describe a reading, before it is learned. `strength` is the evidence from `find`; 1 just does."""
     frame = picture.frame
@@ -30,6 +37,7 @@ def report(
             *(frame.source, frame.source_shape, model.tally.images, 0.0, typical, pose, [], [], [], []),
             reason=picture.useless or reason,
             box=frame.box,
+            anomaly_map=calm_map(frame.source_shape) if anomaly_map else None,
         )
     category, alignment = reading.category, reading.sight.alignment
     aligner, verdict = category.aligner, judge(model, reading)
@@ -42,6 +50,10 @@ def report(
     if strength is None:
         strength = reading.sight.correlation / max(category.vigilance, 0.1) if not reading.useless else 0.0
     odds = max(strength, 0.0) ** _STEEPNESS
+    parts = located_parts(reading, frame.source_shape if masks else None)
+    heat, flaws = locate_flaws(
+        reading, verdict, model.settings.false_alarm_rate, parts, frame.source_shape, anomaly_map
+    )
     return Match(
         source=frame.source,
         source_shape=frame.source_shape,
@@ -55,7 +67,7 @@ def report(
             math.degrees(cmath.phase(zoom)),
             abs(zoom) * frame.to_source[0],
         ),
-        parts=located_parts(reading, frame.source_shape if masks else None),
+        parts=parts,
         missing=verdict.faults.missing,
         displaced=[sighting(reading, id_, hypothesis) for id_, hypothesis in verdict.faults.displaced],
         unexpected=[sighting(reading, None, hypothesis) for hypothesis in verdict.faults.unexpected],
@@ -70,6 +82,8 @@ def report(
             if marked.category == category.id and not reading.useless
             for name, point in marked.follow(picture, category, alignment, reading.findings.wholes).items()
         },
+        flaws=flaws,
+        anomaly_map=heat,
     )
 
 

@@ -35,6 +35,7 @@ from .counts import Counts
 from .marks import MOST_MARKED, MOST_MARKS, Anchors, Marked
 from .pixel_maps import PixelMaps
 from .prepared import Prepared
+from .stored_inspector import inspector_arrays, take_inspector
 
 # The stored name of each of a table's arrays, in the order of its fields.
 _COLUMNS: dict[type, str] = {
@@ -60,10 +61,11 @@ _FIXED_SIZE = {
     "modes": "modes",
     "calibration.gray": "in_gray",
     "calibration.colour": "in_colour",
+    "calibration.detail": "inspector.calibration",
     "lighting": "lighting",
     "convergence": "convergence",
 }
-_LATER = ("detector", "poses", "lighting")  # a model from before these has none, and they start empty
+_LATER = ("detector", "poses", "lighting", "calibration.detail")  # empty in a model from before them
 _LARGEST = 2**53  # counts stay exact as floats
 
 _Side = Annotated[int, msgspec.Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
@@ -194,6 +196,7 @@ def _category_arrays(category: Category) -> Arrays:
     arrays = {"prototypes": finder.prototypes, "feature_weights": finder.feature_weights}
     arrays |= {"covered": category.aligner.covered, **_pixels("pictures", category.pictures)}
     arrays |= {f"surveyed.{number}": pixels for number, pixels in enumerate(category.surveyor.pictures)}
+    arrays |= inspector_arrays(category.inspector)
     if category.scene is not None:
         arrays["scene"] = category.scene
     return arrays | dict(column for name, table in tables.items() for column in _columns(name, table))
@@ -214,6 +217,7 @@ def _take_category(arrays: Mapping[str, np.ndarray], header: _CategoryHeader, mo
             for column, array in _columns(name, attrgetter(path)(category)):
                 array[:] = _take(arrays, column, array, None)
     _check_tables(category)
+    take_inspector(arrays, category.inspector)
     finder.prototypes = _take(arrays, "prototypes", finder.prototypes, None)
     for number, stack in enumerate(finder.stacks):
         stack.replace(_take_networks(arrays, number, finder))
@@ -243,7 +247,10 @@ def _take_category(arrays: Mapping[str, np.ndarray], header: _CategoryHeader, mo
 
 
 def _check_tables(category: Category) -> None:
-    aligner, calibrations = category.aligner, (category.in_gray, category.in_colour)
+    aligner, calibrations = (
+        category.aligner,
+        (category.in_gray, category.in_colour, category.inspector.calibration),
+    )
     tallies = [
         category.convergence.marks,
         category.modes.counts,

@@ -4,13 +4,14 @@ import cmath
 import math
 from typing import NamedTuple
 
-from ..judging.calibration import EDGE_CORRELATION, LEAST_IMAGES, LOCAL_FIT, PARTS_FOUND, cues_of
+from ..judging.calibration import EDGE_CORRELATION, LEAST_IMAGES, LOCAL_FIT, PARTS_FOUND
 from ..judging.convergence import LATELY
 from ..judging.drift import STRANGER
 from ..results import part_label
 from ..settings import LOWEST_RATE
 from .categories import ENOUGH, Categories, Reading
 from .category import Category
+from .evidence import Evidence, evidence_of
 from .explain import Faults, explain, lacks_a_whole
 
 _CUE_REASONS = {
@@ -26,6 +27,7 @@ class Verdict(NamedTuple):
     typical: bool | None
     reason: str | None
     faults: Faults
+    evidence: Evidence
 
 
 def why_no_verdicts(model: Categories, category: Category | None) -> str | None:
@@ -49,37 +51,38 @@ def why_no_verdicts(model: Categories, category: Category | None) -> str | None:
 def judge(model: Categories, reading: Reading) -> Verdict:
     """What no threshold should let pass also scores under every threshold."""
     category, sight, rate = reading.category, reading.sight, model.settings.false_alarm_rate
-    calibration, cues = (
-        category.calibration_for(sight),
-        cues_of(sight.comparison, reading.findings.share_found),
-    )
-    if not calibration.ready:  # the colour calibration starts later, where the stream was gray at first
-        calibration = category.in_gray
-    score, nothing = calibration.score(cues), Faults([], [], [])
+    evidence = evidence_of(reading, rate)
+    cues, calibration, findings = evidence.cues, evidence.calibration, evidence.findings
+    score, nothing = evidence.score, Faults([], [], [])
     untrusted = why_no_verdicts(model, category)
     threshold = None if untrusted else calibration.threshold(rate)
-    if outright := _outright(model, reading, trusted=not untrusted):
+    if outright := why_outright(model, reading, trusted=not untrusted):
         return Verdict(
-            min(score, calibration.threshold(LOWEST_RATE) - 1), threshold, False, outright, nothing
+            min(score, calibration.threshold(LOWEST_RATE) - 1), threshold, False, outright, nothing, evidence
         )
     if threshold is None:
-        return Verdict(score, None, None, untrusted, nothing)
-    if lacks_a_whole(category.finder.wholes, reading.findings.wholes, rate):
+        return Verdict(score, None, None, untrusted, nothing, evidence)
+    if lacks_a_whole(category.finder.wholes, findings.wholes, rate):
         score = min(score, calibration.threshold(LOWEST_RATE) - 1)
     if score >= threshold:
-        faults = explain(category, sight, reading.findings) if calibration.is_flawed(cues) else nothing
-        return Verdict(score, threshold, True, None, faults)
-    faults = explain(category, sight, reading.findings)
+        faults = explain(category, sight, findings) if calibration.is_flawed(cues) else nothing
+        return Verdict(score, threshold, True, None, faults, evidence)
+    faults = explain(category, sight, findings)
     reason = (
         _listed(faults, category.finder.name_of)
         or _CUE_REASONS[int(calibration.shortfalls(cues)[: len(_CUE_REASONS)].argmax())]
     )
     return Verdict(
-        score, threshold, False, reason if reading.member or category.scene is not None else STRANGER, faults
+        score,
+        threshold,
+        False,
+        reason if reading.member or category.scene is not None else STRANGER,
+        faults,
+        evidence,
     )
 
 
-def _outright(model: Categories, reading: Reading, trusted: bool) -> str | None:
+def why_outright(model: Categories, reading: Reading, trusted: bool) -> str | None:
     """Why a picture is odd whatever its score."""
     category, rate = reading.category, model.settings.false_alarm_rate
     if reading.fault and (reading.useless or (trusted and reading.member)):

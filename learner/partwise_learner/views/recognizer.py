@@ -185,7 +185,7 @@ class ViewRecognizer(OnlineModel):
             raise view.refusal("the image is blank: there is no object to learn")
         return view.label
 
-    def match(self, prepared: View, *, masks: bool = False) -> ViewMatch:
+    def match(self, prepared: View, *, masks: bool = False, anomaly_map: bool = False) -> ViewMatch:
         state, source = self._state, prepared.sample.source
         if state.form is None:
             return ViewMatch(source, self.images, None, 0.0, {}, self.threshold)

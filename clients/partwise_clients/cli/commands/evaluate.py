@@ -24,6 +24,7 @@ def add_parser(subparsers: Any) -> None:
         "evaluate",
         help="measure a model's verdicts on a labelled folder",
         description="Give AUROC, hits and false alarms, by kind of fault, and the worst mistakes. "
+        "Where the folder has masks, also say how well the anomaly maps agree with them. "
         "A daemon's model is copied and judged here, so the daemon sees none of the images. "
         "The exit status is 1 if any image could not be used.",
     )
@@ -43,6 +44,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     from partwise_learner.evaluation import evaluate
 
+    from ..fault_masks import masks_of
     from ..labelled_folder import LabelledFolder
 
     check_plot(args.plot, args.file)
@@ -52,9 +54,10 @@ def run(args: argparse.Namespace) -> int:
         raise BadSettings("only a part model gives verdicts, and this is a views model")
     good = _matched(model, layout.good, args, failures)
     odd = {fault: _matched(model, [path], args, failures) for fault, path in layout.faults.items()}
-    evaluation = evaluate(
-        [match for match, _ in good], {fault: [match for match, _ in odd[fault]] for fault in odd}
-    )
+    matches = {fault: [match for match, _ in odd[fault]] for fault in odd}
+    # A picture that is cut into items has several matches, none of which answers for its whole mask.
+    masks = None if args.faces or args.objects else masks_of(layout, matches)
+    evaluation = evaluate([match for match, _ in good], matches, masks)
     if args.json:
         print_json(evaluation.to_dict() | {"failures": failures})
     else:
@@ -81,7 +84,7 @@ def _matched(
             advance()
             if is_annotation(image.source or "", folders):
                 continue
-            [result] = model.match_many([image])
+            [result] = model.match_many([image], anomaly_map=True)
             if hasattr(result, "error"):
                 warn(result.error)
                 failures.append(result)

@@ -3,16 +3,15 @@
 import argparse
 import contextlib
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from partwise_learner.errors import BadInput
 
 from ...wording import plural
-from ..options import add_client_options, open_client
+from ..options import add_client_options
 from ..terminal import printable
-from ..whole_model import load_model
+from ..whole_model import part_model_to_change
 
 _Points = dict[str, tuple[float, float] | None]
 
@@ -49,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     if not (args.picture or args.part):
         raise BadInput("give a picture and its points, as in `face.png nose=48,60`, or --part ID=NAME")
     marked = _picture_and_points(args.picture, args.points) if args.picture else None
-    with _opened(args) as model:
+    with part_model_to_change(args) as model:
         _check_parts(model.snapshot(), args.part)
         if marked:
             model.mark(*marked)
@@ -95,29 +94,12 @@ def _check_parts(snapshot: Any, names: list[tuple[int, str | None]]) -> None:
     """Before any change, so that a mistake leaves the daemon's model as it was."""
     from partwise_learner.results import checked_name
 
-    if not hasattr(snapshot, "categories"):
-        raise BadInput("marks and names are for part models, and this is a views model")
     known = {part.id for category in snapshot.categories for part in category.parts}
     for id_, name in names:
         if id_ not in known:
             raise BadInput(f"the model has no part {id_}; `partwise model` lists them")
         if name:
             checked_name(name)
-
-
-@contextlib.contextmanager
-def _opened(args: argparse.Namespace) -> Iterator[Any]:
-    """The daemon's model, or a file's, which is written back if all goes well."""
-    from partwise_daemon.wire.fingerprints import pack_model, unpack_fingerprints
-    from partwise_learner.storage import read_limited, write_atomically
-
-    if args.file:
-        model = load_model(args)
-        yield model
-        write_atomically(args.file, pack_model(model, unpack_fingerprints(read_limited(args.file))))
-    else:
-        with open_client(args) as client:
-            yield client
 
 
 def _point(text: str) -> tuple[str, tuple[float, float] | None]:

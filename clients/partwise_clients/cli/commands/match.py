@@ -5,13 +5,17 @@ import contextlib
 import signal
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from partwise_learner.errors import BadSettings
 
 from ...wording import plural
 from ..finding import Nothing, objects_in
 from ..match_output import CsvWriter, describe
+from ..match_pictures import Pictures
 from ..match_plot import PLOTTED, Oddest
 from ..options import add_client_options, open_client_for
 from ..plot_file import check_plot, save_figure
@@ -47,6 +51,10 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument(
         "--plot", metavar="FILE", help=f"also draw the matches of the {PLOTTED} oddest pictures"
     )
+    parser.add_argument(
+        "--pictures", type=Path, metavar="DIR", help="also write each input, with its heat, into a new folder"
+    )
+    parser.add_argument("--anomaly-map", action="store_true", help="with --json, give each one's map too")
     parser.add_argument("--file", metavar="MODEL", help="use this saved model; no daemon is needed")
     add_source_options(parser, learning=False)
     add_client_options(parser)
@@ -54,34 +62,39 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_plot(args.plot, args.file, *args.sources)
+    if args.anomaly_map and not args.json:
+        raise BadSettings("--anomaly-map needs --json; to see the maps, use --plot or --pictures")
+    pictures = Pictures(args.pictures.expanduser()) if args.pictures else None
     source = open_source(args)
     with contextlib.ExitStack() as stack:
         model: Any = load_model(args) if args.file else stack.enter_context(open_client_for(args, source))
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         snapshot = model.snapshot()
         masks = bool(args.plot) and not args.json  # which would print them
+        of_parts = hasattr(snapshot, "categories")
+        if not of_parts and (args.find or pictures or args.anomaly_map):
+            raise BadSettings(
+                "--find, --pictures and --anomaly-map are for part models, and this is a views model"
+            )
+        maps = {"anomaly_map": True} if of_parts and (args.plot or pictures or args.anomaly_map) else {}
         answers: Iterable[Answer]
         if args.find:
-            _check_can_find(snapshot)
-            answers = ((image, objects_in(image, model, source.cropping.searches, masks)) for image in source)
+            if not snapshot.categories:
+                raise BadSettings("there is nothing to find: the model has learned no kind of object")
+            answers = (
+                (image, objects_in(image, model, source.cropping.searches, masks, **maps)) for image in source
+            )
         elif args.file:
-            answers = ((image, model.match_many([image], masks)) for image in source)
+            answers = ((image, model.match_many([image], masks, **maps)) for image in source)
         else:
-            answers = _streamed(model, source, masks)
+            answers = _streamed(model, source, masks, **maps)
         if not snapshot.images:
             warn("The model is empty, so nothing can match it yet.")
         write = CsvWriter(snapshot).write if args.csv else print_json if args.json else _print_line
-        return _report(answers, write, source, args)
+        return _report(answers, write, source, pictures, args)
 
 
-def _check_can_find(snapshot: Any) -> None:
-    if not hasattr(snapshot, "categories"):
-        raise BadSettings("--find is for part models, and this is a views model")
-    if not snapshot.categories:
-        raise BadSettings("there is nothing to find: the model has learned no kind of object")
-
-
-def _streamed(client: "Client", source: "Source", masks: bool) -> Iterator[Answer]:
+def _streamed(client: "Client", source: "Source", masks: bool, **extras: bool) -> Iterator[Answer]:
     from ...feeding import results_in_order
 
     waiting: deque[LazyImage] = deque()
@@ -91,7 +104,7 @@ def _streamed(client: "Client", source: "Source", masks: bool) -> Iterator[Answe
             waiting.append(image)
             yield image
 
-    for result in results_in_order(client, images(), source.live, learn=False, masks=masks):
+    for result in results_in_order(client, images(), source.live, learn=False, masks=masks, **extras):
         yield waiting.popleft(), [result]
 
 
@@ -101,14 +114,18 @@ def _print_line(result: Any) -> None:
 
 
 def _report(
-    answers: Iterable[Answer], write: Callable[[Any], None], source: "Source", args: argparse.Namespace
+    answers: Iterable[Answer],
+    write: Callable[[Any], None],
+    source: "Source",
+    pictures: Pictures | None,
+    args: argparse.Namespace,
 ) -> int:
     counts: Counter[str] = Counter()
     oddest = Oddest()
     try:
-        for image, results in answers:
+        for number, (image, results) in enumerate(answers, 1):
             for result in results:
-                write(result)
+                write(result if args.anomaly_map else _without_map(result))
                 counts[_outcome(result)] += 1
             if hasattr(results[0], "error"):
                 warn(results[0].error)
@@ -117,12 +134,20 @@ def _report(
             counts.update(images=1, matches=len(matches))
             if args.plot:
                 oddest.add(image, matches)
+            if pictures:
+                pictures.add(number, image, matches)
     finally:  # Ctrl-C is the usual end of a live source
         if (counts["images"], counts["matches"]) != (1, 1) or counts["failed"] or left_out(source):
             warn("; ".join(_summary(counts, args.find) + left_out(source)) + ".")
+        if pictures and pictures.count:
+            warn(f"Wrote {plural(pictures.count, 'picture')} to {pictures.folder}")
         if oddest:
             save_figure(oddest.draw(), args.plot)
     return 1 if counts["failed"] else 0
+
+
+def _without_map(result: Any) -> Any:
+    return msgspec.structs.replace(result, anomaly_map=None) if hasattr(result, "anomaly_map") else result
 
 
 def _outcome(result: Any) -> str:
