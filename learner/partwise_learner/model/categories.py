@@ -181,8 +181,8 @@ class Categories:
             tally.wait = _FIRST_WAIT
 
     def _takes_all(self, picture: Prepared) -> bool:
-        """A user's own segmentation is of a whole, curated picture."""
-        return not self._selective or picture.label_maps is not None
+        """Unaligned pictures are too unlike to be sorted; a user's own segmentation is of a curated one."""
+        return not (self._selective and self.settings.pose) or picture.label_maps is not None
 
     def _teach(self, picture: Prepared, reading: Reading | None) -> str | None:
         """Returns why the picture taught nothing, if it did not."""

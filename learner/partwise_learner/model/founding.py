@@ -113,7 +113,7 @@ def _seed(candidates: list[Prepared], pool: list[Prepared], count: int) -> Prepa
 def _as_they_lie(pictures: list[Prepared], settings: Settings) -> Arrangement:
     sides = sorted((picture.gray.shape for picture in pictures), key=lambda sides: sides[0] / sides[1])
     shape = settings.shape or frame_shape(sides[len(sides) // 2])
-    return _tried(pictures, [None] * len(pictures), shape, moves=settings.pose)
+    return _tried(pictures, [None] * len(pictures), shape)
 
 
 def _centrality(seed: Prepared, pool: list[Prepared], count: int) -> float:
@@ -127,11 +127,9 @@ def _centrality(seed: Prepared, pool: list[Prepared], count: int) -> float:
 def _arranged(seed: Prepared, pool: list[Prepared], count: int, settings: Settings) -> Arrangement:
     """The best way to see at least `count` of the pictures as one kind: as they lie, moved, or turned."""
     shape = frame_shape(seed.gray.shape)
-    pictures, placements = _congealed(seed, pool, count, shape, TURNS[:1], _REACH * settings.pose)
+    pictures, placements = _congealed(seed, pool, count, shape, TURNS[:1], _REACH)
     best = _as_they_lie(pictures, settings)
     whole = best.aligner.shape
-    if not settings.pose:
-        return best
     moved = _tried(pictures, [*placements], shape) if _roams(pictures, placements) else best
     if cropped := _cropped(moved, settings):
         best = cropped if cropped.likeness > best.likeness else best
@@ -197,10 +195,9 @@ def _tried(
     shape: Shape,
     *,
     cropped: bool = False,
-    moves: bool = True,
 ) -> Arrangement:
     """Learn an aligner in two passes, since the first pictures meet no template to speak of."""
-    aligner, kept = Aligner(shape, cropped=cropped, moves=moves), Kept.empty(grid_for(shape))
+    aligner, kept = Aligner(shape, cropped=cropped), Kept.empty(grid_for(shape))
     for number, (picture, placement) in enumerate(2 * list(zip(pictures, placements, strict=True)), 1):
         alignment = aligner.align(picture, placement)
         aligner.learn_template(alignment, young_rate(number))
