@@ -28,7 +28,7 @@ _GLARING = 4.0  # spreads; a flaw beyond this counts in full in any class
 _FLAW = 3.0  # spreads; a local departure beyond this is explained even if the image passes
 _TAIL = (0.3, 0.07)  # the quantiles through which the lower tail is drawn; lower ones are truer, and noisier
 # The tail's scale against the good side's spread, up to so many images. A normal sample gives 0.75 at 5 %.
-_LONGEST_TAIL, _FEW = 1.1, 80
+_LONGEST_TAIL, _FEW = 1.1, 40
 _LEAST_GOOD_SIDE = 0.3  # spreads, for a class whose best images all score alike
 
 
