@@ -37,7 +37,7 @@ _A_WHILE = 5  # pictures for which a still scene must be away, and then stay, to
 # none, and those that are doubtful members of one. Lower splits a varied class.
 _NOVEL_STRANGERS, _NOVEL_MEMBERS = 0.15, 0.27
 _NEARLY = 0.85  # of the vigilance, from which founders count as members
-_COMMON = 0.05  # of the recent stream, which such founders must be; rarer ones stay where they are, as odd
+_COMMON = 0.12  # of the recent stream, which such founders must be; rarer ones stay where they are, as odd
 _SCENE_RATE = 0.05  # at which a still scene follows the light
 _COMPARED_EVERY = 100  # of a category's images, it is compared with the others
 
@@ -163,8 +163,10 @@ class Categories:
         return category
 
     def offer(self, picture: Prepared, *, calibrate: bool) -> None:
-        """Take a picture that another model has counted."""
-        self._take(picture, self.read(picture), calibrate=calibrate)
+        """Take a picture that another model has counted, at some time in its stream."""
+        self._take(
+            picture, self.read(picture), calibrate=calibrate, age=min(self.tally.images, _POOL_MEMORY) // 2
+        )
 
     def _search_pool(self) -> None:
         """Found every category that the pool holds."""
@@ -207,7 +209,7 @@ class Categories:
         self._take(picture, reading, calibrate=not repeat)
         return STRANGER if picture in self.pool else None
 
-    def _take(self, picture: Prepared, reading: Reading | None, *, calibrate: bool) -> None:
+    def _take(self, picture: Prepared, reading: Reading | None, *, calibrate: bool, age: int = 0) -> None:
         """Let a member calibrate. Teach it if there is no doubt of it; let any other picture wait."""
         for category in self.all:
             category.counts.presence *= fading(self.settings.half_life)
@@ -217,7 +219,7 @@ class Categories:
         if reading and teaches:
             self._add(picture, reading)
         else:
-            self._join_pool(picture)
+            self._join_pool(picture, age)
         if self.tally.waited >= self.tally.wait:
             self._search_pool()
 
@@ -262,10 +264,10 @@ class Categories:
                 self.tally.drift.report()
             self.start(picture).scene, self.tally.away = picture.thumbnail.copy(), 0
 
-    def _join_pool(self, picture: Prepared) -> None:
+    def _join_pool(self, picture: Prepared, age: int = 0) -> None:
         picture.forget_views()
         self.pool = [*self.pool[1 - POOL :], picture]
-        self.tally.arrivals = [*self.tally.arrivals[1 - POOL :], self.tally.images]
+        self.tally.arrivals = [*self.tally.arrivals[1 - POOL :], self.tally.images - age]
         self.tally.waited += 1
 
     def _leave_pool(self, pictures: list[Prepared]) -> None:

@@ -11,6 +11,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ..images import Shape, frame_shape, whole_frame
 from ..judging.calibration import EDGE_CORRELATION
@@ -32,10 +33,16 @@ FEWEST = 5  # pictures that found a category; fewer found one sooner, and more o
 _QUORUM = 1 / 5  # of the pool likewise, since among many pictures a few are always alike
 _MOST = 16  # founders; the other pictures are offered to the category afterwards
 _SEEDS = 6  # of the newest pictures, the one most like the rest is tried
-_ALIKE = 0.36  # the edge correlation of founders; lower founds a varied class sooner, and clutter too
+# The edge correlation of founders as they lie, and of those that were searched for, which lines up smooth
+# clutter by force. Lower founds a varied class sooner, and clutter too.
+_ALIKE, _ALIKE_IF_SEARCHED = 0.36, 0.45
 _CORE, _KIN = 0.3, 0.42  # the share of a group that is its core, and of their likeness that makes another kin
 _MOSTLY = 0.85  # of a young category's pictures are kin, or it is made anew from those that are
-_BY_CHANCE, _CLUTTER_SIDE = 0.26, 160  # the correlation that generated pictures of this side must stay under
+_CLUTTER_SIDE, _CLUTTER_BLUR = 160, 10  # pixels, of the generated pictures that a template must not fit
+_BY_CHANCE, _ANY_CHANCE = (
+    0.42,
+    0.26,
+)  # of its likeness, which they may reach; and what sharp ones reach anyway
 _GAIN = 0.06  # of correlation, which turning must add, since any search adds some
 _AS_GOOD = 0.6  # of the founders' median response, from which further pictures join them
 _REACH = 0.3  # of the frame, by which an object may be off the first one's place
@@ -73,8 +80,9 @@ def discover(pool: list[Prepared], settings: Settings) -> Arrangement | None:
     group = _arranged(_seed(pool[-_SEEDS:], pool, quorum), pool, quorum, settings)
     if quorum <= len(kin := group.kin) < len(group.pictures):
         group = _arranged(kin[0], kin, len(kin), settings)
-    is_a_kind = len(group.kin) >= quorum and group.likeness >= _ALIKE
-    return group if is_a_kind and _is_distinctive(group.aligner, settings) else None
+    needed = _ALIKE if group.placements[0] is None else _ALIKE_IF_SEARCHED
+    is_a_kind = len(group.kin) >= quorum and group.likeness >= needed
+    return group if is_a_kind and _is_distinctive(group, settings) else None
 
 
 def rearranged(pictures: list[Prepared], aligner: Aligner, settings: Settings) -> Arrangement | None:
@@ -96,14 +104,23 @@ def rearranged(pictures: list[Prepared], aligner: Aligner, settings: Settings) -
     return best if best.aligner.searches or aligner.searches else None
 
 
-def _is_distinctive(aligner: Aligner, settings: Settings) -> bool:
-    """One edge or one corner is alike in many pictures too, but any picture has one."""
+def _is_distinctive(group: Arrangement, settings: Settings) -> bool:
+    """One edge, corner or blob is alike in many pictures too, but any picture has one."""
+    aligner, limit = group.aligner, _BY_CHANCE * group.likeness
+    if _chance(aligner, 0, settings) >= max(limit, _ANY_CHANCE):
+        return False
+    return not aligner.searches or _chance(aligner, _CLUTTER_BLUR, settings) < limit
+
+
+def _chance(aligner: Aligner, blur: float, settings: Settings) -> float:
+    """How well a template correlates with generated clutter, at its best pose."""
     correlations = []
     for background in backgrounds():
-        picture = Prepared(whole_frame(background[:_CLUTTER_SIDE, :_CLUTTER_SIDE]), settings)
+        clutter = ndimage.gaussian_filter(background[:_CLUTTER_SIDE, :_CLUTTER_SIDE].astype(float), blur)
+        picture = Prepared(whole_frame(clutter), settings)
         seen = aligner.appearance(aligner.align(picture, aligner.scan(picture, widely=True)[1]))
         correlations.append(seen.edge_correlation(aligner.template.edges))
-    return bool(np.mean(correlations) < _BY_CHANCE)
+    return float(np.mean(correlations))
 
 
 def _seed(candidates: list[Prepared], pool: list[Prepared], count: int) -> Prepared:
@@ -245,7 +262,7 @@ def _cropped(arrangement: Arrangement, settings: Settings) -> Arrangement | None
         return None
     moved: list[Placement | None] = [Placement(at.centre + at.zoom * middle, at.zoom * zoom) for at in found]
     cropped = _tried(pictures, moved, shape, cropped=True)
-    return cropped if _is_distinctive(cropped.aligner, settings) else None
+    return cropped if _is_distinctive(cropped, settings) else None
 
 
 def _long_axis(places: np.ndarray) -> complex:

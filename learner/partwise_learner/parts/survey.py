@@ -72,7 +72,10 @@ def warm_up_wholes() -> None:
     """Run every kernel that discovers a whole, finds it or describes it."""
     pictures = np.zeros((4, 48, 48, 1), np.uint8)
     pictures[:, 8:20, 8:20], pictures[:, 28:40, 24:40] = 255, 160
-    survey(pictures, Wholes.blank()).shapes()
+    wholes = survey(pictures, Wholes.blank())
+    wholes.shapes()
+    located = locate(wholes, _tones(pictures[0], -23.5 - 23.5j), identity(), 1)
+    wholes.learn(located, identity(), 1, 1.0)
 
 
 def _tones(picture: np.ndarray, corner: complex) -> Map:

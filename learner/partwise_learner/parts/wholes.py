@@ -171,8 +171,9 @@ class Wholes(NamedTuple):
         return self.homes[row] + xs * self.steps[row].real + 1j * ys * self.steps[row].imag
 
     def _rows_at(self, covers: np.ndarray, places: np.ndarray, located: Located | None) -> np.ndarray:
-        poses = located[:2] if located else (self.homes.astype(complex), np.ones(len(self.ids), complex))
-        return _rows_at(covers, self.steps, *poses, places.astype(complex))
+        poses = located[:2] if located else (self.homes, np.ones(len(self.ids)))
+        centres, turns, places = (np.ascontiguousarray(each, complex) for each in (*poses, places))
+        return _rows_at(covers, self.steps, centres, turns, places)
 
 
 @inlined
