@@ -38,11 +38,10 @@ _SEEDS = 6  # of the newest pictures, the one most like the rest is tried
 _ALIKE, _ALIKE_IF_SEARCHED = 0.36, 0.45
 _CORE, _KIN = 0.3, 0.42  # the share of a group that is its core, and of their likeness that makes another kin
 _MOSTLY = 0.85  # of a young category's pictures are kin, or it is made anew from those that are
-_CLUTTER_SIDE, _CLUTTER_BLUR = 160, 10  # pixels, of the generated pictures that a template must not fit
-_BY_CHANCE, _ANY_CHANCE = (
-    0.42,
-    0.26,
-)  # of its likeness, which they may reach; and what sharp ones reach anyway
+_CLUTTER_SIDE, _CLUTTER_BLURS = 160, (0, 10)  # pixels, of the generated pictures that a template must not fit
+# The share of the founders' likeness that those may reach, and what they may reach anyway. Faces and cars come
+# to 0.24 as they lie, and smooth noise to over 0.3.
+_BY_CHANCE, _UPRIGHT_CHANCE, _SEARCHED_CHANCE = 0.42, 0.29, 0.25
 _GAIN = 0.06  # of correlation, which turning must add, since any search adds some
 _AS_GOOD = 0.6  # of the founders' median response, from which further pictures join them
 _REACH = 0.3  # of the frame, by which an object may be off the first one's place
@@ -106,10 +105,8 @@ def rearranged(pictures: list[Prepared], aligner: Aligner, settings: Settings) -
 
 def _is_distinctive(group: Arrangement, settings: Settings) -> bool:
     """One edge, corner or blob is alike in many pictures too, but any picture has one."""
-    aligner, limit = group.aligner, _BY_CHANCE * group.likeness
-    if _chance(aligner, 0, settings) >= max(limit, _ANY_CHANCE):
-        return False
-    return not aligner.searches or _chance(aligner, _CLUTTER_BLUR, settings) < limit
+    limit = max(_BY_CHANCE * group.likeness, _SEARCHED_CHANCE if group.aligner.searches else _UPRIGHT_CHANCE)
+    return all(_chance(group.aligner, blur, settings) < limit for blur in _CLUTTER_BLURS)
 
 
 def _chance(aligner: Aligner, blur: float, settings: Settings) -> float:
