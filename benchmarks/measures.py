@@ -39,7 +39,7 @@ def print_table(description: str, sections, digits: int = 2) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of data sets; see docs/quality.md")
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="the sections to run")
-    parser.add_argument("--seeds", type=int, default=5, help="how many seeds and orders")
+    parser.add_argument("--seeds", type=int, default=3, help="how many seeds and orders")
     args = parser.parse_args()
     print("| Measure | Mean (range) |\n|---|---|")
     for section in (sections[names.index(name)] for name in args.only):

@@ -39,7 +39,7 @@ _ALIKE, _ALIKE_IF_SEARCHED = 0.36, 0.45
 _CORE, _KIN = 0.3, 0.42  # the share of a group that is its core, and of their likeness that makes another kin
 _MOSTLY = 0.85  # of a young category's pictures are kin, or it is made anew from those that are
 _CLUTTER_SIDE, _CLUTTER_BLURS = 160, (0, 10)  # pixels, of the generated pictures that a template must not fit
-# The share of the founders' likeness that those may reach, and what they may reach anyway. Faces and cars come
+# The share of the founders' likeness that those may reach, and what they may reach anyway. Real kinds come
 # to 0.24 as they lie, and smooth noise to over 0.3.
 _BY_CHANCE, _UPRIGHT_CHANCE, _SEARCHED_CHANCE = 0.42, 0.29, 0.25
 _GAIN = 0.06  # of correlation, which turning must add, since any search adds some

@@ -70,31 +70,33 @@ def run(args: argparse.Namespace) -> int:
         model: Any = load_model(args) if args.file else stack.enter_context(open_client_for(args, source))
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         snapshot = model.snapshot()
-        masks = bool(args.plot) and not args.json  # which would print them
         of_parts = hasattr(snapshot, "categories")
         if not of_parts and (args.find or pictures or args.anomaly_map):
             raise BadSettings(
                 "--find, --pictures and --anomaly-map are for part models, and this is a views model"
             )
-        maps = {"anomaly_map": True} if of_parts and (args.plot or pictures or args.anomaly_map) else {}
+        extras = {}
+        if of_parts:
+            extras["masks"] = bool(args.plot) and not args.json  # which would print them
+            extras["anomaly_map"] = bool(args.plot or pictures or args.anomaly_map)
         answers: Iterable[Answer]
         if args.find:
             if not snapshot.categories:
                 raise BadSettings("there is nothing to find: the model has learned no kind of object")
             answers = (
-                (image, objects_in(image, model, source.cropping.searches, masks, **maps)) for image in source
+                (image, objects_in(image, model, source.cropping.searches, **extras)) for image in source
             )
         elif args.file:
-            answers = ((image, model.match_many([image], masks, **maps)) for image in source)
+            answers = ((image, model.match_many([image], **extras)) for image in source)
         else:
-            answers = _streamed(model, source, masks, **maps)
+            answers = _streamed(model, source, **extras)
         if not snapshot.images:
             warn("The model is empty, so nothing can match it yet.")
         write = CsvWriter(snapshot).write if args.csv else print_json if args.json else _print_line
         return _report(answers, write, source, pictures, args)
 
 
-def _streamed(client: "Client", source: "Source", masks: bool, **extras: bool) -> Iterator[Answer]:
+def _streamed(client: "Client", source: "Source", **extras: bool) -> Iterator[Answer]:
     from ...feeding import results_in_order
 
     waiting: deque[LazyImage] = deque()
@@ -104,7 +106,7 @@ def _streamed(client: "Client", source: "Source", masks: bool, **extras: bool) -
             waiting.append(image)
             yield image
 
-    for result in results_in_order(client, images(), source.live, learn=False, masks=masks, **extras):
+    for result in results_in_order(client, images(), source.live, learn=False, **extras):
         yield waiting.popleft(), [result]
 
 
