@@ -91,6 +91,8 @@ def _history_to_format_2(measures: dict[str, Any], snapshot: dict[str, Any]) -> 
                 joined[field] += known[field]
         snapshot["objects"], measures["labels"] = list(objects.values()), len(objects)
     else:
+        for part in snapshot["parts"]:
+            part |= {"whole": False, "name": None, "outline": []}
         categories = [_only_category(snapshot)] if snapshot["mean_image"] else []
         snapshot |= {"categories": categories, "advice": None}
         measures |= {"categories": len(categories), **({"share_1": 1.0} if categories else {})}
@@ -106,6 +108,7 @@ def _only_category(snapshot: dict[str, Any]) -> dict[str, Any]:
         "box": [0.0, 0.0, float(width), float(height)],
         "status": "learning" if snapshot["drifting"] else snapshot["status"],
         "threshold": None,
+        "marks": {},
     }
 
 
