@@ -283,15 +283,12 @@ class Categories:
             return True
         known = [recognise(categories, picture, False) for picture in founders.pictures]
         gain = founders.likeness - np.median([each.sight.correlation for each in known])
-        if (
-            np.median([each.sight.correlation / max(each.category.vigilance, 0.1) for each in known])
-            < _NEARLY
-        ):
+        nearness = np.median([each.sight.correlation / max(each.category.vigilance, 0.1) for each in known])
+        if nearness < _NEARLY:
             return bool(gain > _NOVEL_STRANGERS)
-        waited = self.tally.images - np.median(
-            [self.tally.arrivals[self.pool.index(each)] for each in founders.pictures]
-        )
-        return bool(gain > _NOVEL_MEMBERS and len(known) / 2 > _COMMON * waited)
+        arrivals = [self.tally.arrivals[self.pool.index(each)] for each in founders.pictures]
+        is_common = len(known) / 2 > _COMMON * (self.tally.images - np.median(arrivals))
+        return bool(gain > _NOVEL_MEMBERS and is_common)
 
     def _has_room(self) -> bool:
         """At the limit, a newcomer must have a better claim than the category that it would replace."""

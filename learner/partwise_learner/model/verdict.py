@@ -40,11 +40,8 @@ def why_no_verdicts(model: Categories, category: Category | None) -> str | None:
         seen = category.in_gray.seen[0]
         return f"this kind of object is new: a verdict needs {LEAST_IMAGES} images of it, not {seen}"
     if not category.convergence.is_structured(category.finder.parts):
-        return (
-            "the model has found no parts"
-            + (" yet" if category.counts.images < LATELY else "")
-            + " to judge by"
-        )
+        yet = " yet" if category.counts.images < LATELY else ""
+        return f"the model has found no parts{yet} to judge by"
     return None
 
 
