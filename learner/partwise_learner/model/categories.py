@@ -304,8 +304,10 @@ class Categories:
         if alike and alike[0].counts.images >= _COMPARED_EVERY:
             return  # a batch of that category's faulty items, which are odd there
         if alike:
+            unsettled = alike[0].pictures and alike[0].pictures + category.pictures
             joining.absorb(alike[0], category, alike[1])
             joining.finish(alike[0])
+            alike[0].pictures = unsettled[1 - SETTLED :]  # it has yet to choose its frame
         else:
             if any(each.counts.images >= ENOUGH and each.scene is None for each in self.all):
                 self.tally.drift.report()

@@ -46,7 +46,7 @@ _GAIN = 0.06  # of correlation, which turning must add, since any search adds so
 _AS_GOOD = 0.6  # of the founders' median response, from which further pictures join them
 _REACH = 0.3  # of the frame, by which an object may be off the first one's place
 
-_ROAMING = 0.09  # the deviation of an object's place, in sides of the picture, beyond the fine search's reach
+_ROAMING = 0.1  # the deviation of an object's place, in sides of the picture, beyond the fine search's reach
 _MARGIN = 0.12  # round a cropped object, as a share of its side: its outline's surroundings
 # The share of a picture under which an object in one place, and one that roams or turns, gets a frame of its
 # own. Higher spends more of the resolution on the object, and crops what the user has cropped already.
