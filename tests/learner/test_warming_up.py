@@ -33,4 +33,4 @@ def test_no_kernel_is_compiled_after_the_warm_up():
     printed = subprocess.check_output(
         [sys.executable, "-c", PROGRAM], cwd=Path(__file__).parents[1], text=True
     )
-    assert not printed.strip()
+    assert not printed.strip(), printed

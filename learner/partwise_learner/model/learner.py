@@ -270,6 +270,8 @@ class Learner(OnlineModel):
         learner.learn_one(pictures[0].T)
         learner.mark(pictures[0], {"point": (16, 16)})
         learner.find(pictures[0])
+        modes = learner.categories[0].modes
+        modes.add(modes.overall.copy(), 1.0)  # as when two categories are joined
         warm_up_wholes()
         warm_up_detail()
 
