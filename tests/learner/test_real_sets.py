@@ -73,6 +73,11 @@ def test_does_not_decay(faces):
     assert min(rates) >= 0.5 and rates[1] >= 0.95 * rates[0]
 
 
+def test_nuts_whose_first_few_share_only_their_hole_are_still_turned(data):
+    (category,) = learned(shuffled(pictures(data / "nuts" / "train"), 2), 2).categories
+    assert category.aligner.poses.turning
+
+
 def test_the_default_threshold_catches_what_the_best_one_would(data):
     figures = [figure for _, figure in verdicts.threshold_rows(data, seed=0)]
     assert min(figures[2::4]) >= -0.15 and np.mean(figures[3::4]) <= 0.1

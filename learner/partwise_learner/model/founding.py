@@ -89,8 +89,9 @@ def rearranged(pictures: list[Prepared], aligner: Aligner, settings: Settings) -
 
     None if the present one will do.
     """
-    if aligner.searches:
-        found = [aligner.align(picture, aligner.scan(picture)[1]).placement for picture in pictures]
+    found = [aligner.align(each, aligner.scan(each)[1]).placement for each in pictures if aligner.searches]
+    # A crop that stays in place is tried afresh: it may be no more than the hub of a thing that turns.
+    if aligner.poses.turning or (found and _roams(pictures, found)):
         context = _CONTEXT if aligner.cropped else 1
         again = _tried(pictures, [Placement(centre, context * zoom) for centre, zoom in found], aligner.shape)
         whole = _as_they_lie(pictures, settings)
