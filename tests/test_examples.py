@@ -125,7 +125,7 @@ def test_the_readme(capsys):
     save("faces", dict(enumerate(ROBOTS[:100])))
     Image.fromarray(ROBOTS[100]).save("new.jpg")
     exec(program, {})
-    assert re.match(r"(True|False) \[\(", capsys.readouterr().out)
+    assert re.match(r"(True None|False \S+) \[\(", capsys.readouterr().out)
 
 
 def test_the_library_page():
