@@ -144,13 +144,11 @@ def show_scene(panel: Axes, scene: Scene, width: float) -> None:
     show(panel, scene.image, scene.shape)
     name, room = scene.name or "", int(0.8 * _LETTERS_AN_INCH * width)
     panel.set_title(name if len(name) <= room else f"…{name[1 - room :]}", fontsize=9, parse_math=False)
-    shapes = []
+    shapes, several = [], len(scene.matches) > 1
     for number, match in enumerate(scene.matches, 1):
-        tag = (f"{number}: " if len(scene.matches) > 1 else "") + _VERDICTS[match.typical]
+        tag = (f"{number}: " if several else "") + _VERDICTS[match.typical]
         show_heat(panel, match)
-        shapes += _located(
-            panel, match, BEST // 2 if match.typical is False or len(scene.matches) > 1 else BEST
-        )
+        shapes += _located(panel, match, several)
         _show_box(panel, match.box, VERDICT_COLOURS[match.typical], tag)
     show_shapes(panel, shapes)
     beneath: dict[str, Any] = {
@@ -196,8 +194,9 @@ def _caption(scene: Scene, width: float) -> str:
     return "\n".join(wrapped) or "no object is found"
 
 
-def _located(panel: Axes, match: Match, best: int) -> list[Shape]:
+def _located(panel: Axes, match: Match, crowded: bool) -> list[Shape]:
     """The faults, then the wholes or else the best parts. Arrows and marks are drawn at once."""
+    best = BEST // 2 if crowded or match.typical is False else BEST
     moved, faults, others = {sighting.id: sighting for sighting in match.displaced}, [], []
     for rank, part in enumerate(match.parts):
         label = part_label(part.id, part.name)
@@ -211,6 +210,7 @@ def _located(panel: Axes, match: Match, best: int) -> list[Shape]:
             colour, line = _FAULTS["missing"]
             faults.append(Shape(corners_of(part), colour, label, line))
         elif part.whole or part.name or (rank < best and not match.parts[0].whole):
+            label = "" if crowded and not part.name else label  # numbers would cover the verdicts
             others.append(Shape(corners_of(part), part_colour(part.id), label, "-" if part.found else ":"))
     colour, line = _FAULTS["unexpected"]
     faults += [Shape(corners_of(sighting), colour, line=line) for sighting in match.unexpected]
