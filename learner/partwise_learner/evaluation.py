@@ -92,8 +92,30 @@ def evaluate(
     """Judge a model by its matches of good images, and of odd ones by kind of fault.
 
     Each category has its own threshold, so images are ranked by their margin over it, not by their score.
-    `masks` holds, for each match of a kind of fault, None or an array that is true where the fault is. Those
-    matches need their `anomaly_map`.
+
+    Parameters
+    ----------
+    good : matches
+        Of good images that the model has not learned.
+    odd : dict of str to matches
+        Of odd images, by kind of fault.
+    masks : dict of str to arrays, optional
+        For each match of a kind of fault, None or a (height, width) array that is true where the fault is.
+        Those matches need their `anomaly_map`.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner
+    >>> from partwise_learner.evaluation import evaluate
+    >>> faces = lfw_subset()[:100]
+    >>> learner = Learner()
+    >>> learner.learn_many(faces[:60])
+    60
+    >>> good, turned = learner.match_many(faces[80:]), learner.match_many(faces[80:, ::-1])
+    >>> evaluation = evaluate(good, {"upside down": turned})
+    >>> evaluation.auroc > 0.9, evaluation.faults["upside down"].images
+    (True, 20)
     """
     matches: dict[str | None, list[Match]] = {None: list(good)}
     matches.update((fault, list(group)) for fault, group in odd.items())

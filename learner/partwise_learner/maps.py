@@ -1,4 +1,4 @@
-"""Where a part model's regions have been matched, pixel by pixel (section 8 of the first paper)."""
+"""Where a part model's regions have been matched, pixel by pixel (section 8 of Perrin et al.)."""
 
 from typing import NamedTuple
 
@@ -41,10 +41,17 @@ def match_maps(learner: Learner) -> MatchMaps:
     Examples
     --------
     >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner
+    >>> from partwise_learner.maps import match_maps
     >>> learner = Learner(shape=(64, 64))
-    >>> _ = learner.learn_many(lfw_subset()[:100])
+    >>> learner.learn_many(lfw_subset()[:60])
+    60
     >>> match_maps(learner).scales.shape
     (4, 64, 64)
+
+    References
+    ----------
+    B. Perrin, N. Ahuja and N. Srinivasa, "Learning Multiscale Image Models of 2D Object Classes".
     """
     if not learner.categories or not (category := learner.categories[0]).counts.images:
         raise BadInput("the model is empty: it has matched no regions yet")

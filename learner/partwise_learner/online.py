@@ -22,7 +22,22 @@ Result = TypeVar("Result")
 
 
 class Failure(msgspec.Struct, frozen=True, tag="failure", tag_field="kind"):
-    """Stands in a list of results for an input that could not be used."""
+    """Stands in a list of results for an input that could not be used.
+
+    Attributes
+    ----------
+    source : str or None
+        The input's name, such as its path.
+    error : str
+        What is wrong with it.
+
+    Examples
+    --------
+    >>> from partwise_learner import Failure, Learner
+    >>> (result,) = Learner().match_many(["absent.png"])
+    >>> isinstance(result, Failure), result.source
+    (True, 'absent.png')
+    """
 
     source: str | None
     error: str
@@ -95,6 +110,7 @@ class OnlineModel(ABC):
         self.frozen = True
 
     def unfreeze(self) -> None:
+        """Take up learning again."""
         self.frozen = False
 
     def to_bytes(self) -> bytes:

@@ -56,13 +56,34 @@ Outline = list[tuple[float, float]]
 
 
 class Part(Result, frozen=True):
-    """A part of the canonical model, in pixels of the model's frame.
+    """A part of the canonical model, in pixels of its category's frame.
 
-    `frequency` is the share of images in which it is found, and `salience` that share less the share
-    expected by chance. `variation` is the root-mean-square distance of the matched region from (x, y) once
-    the object's pose is removed. `parent` is the id of the smallest coarser part that contains it.
-    A `whole` is a large part, such as an item or a label, that is found by itself; the others are details.
-    `outline` is its usual shape, and `name` the one that `name_part` gave it.
+    Attributes
+    ----------
+    id : int
+        Stays with the part, and is never reused.
+    scale : int
+        0 is the coarsest.
+    x, y : float
+        Its usual place.
+    ellipse : Ellipse
+        Its usual size and tilt.
+    frequency : float
+        The share of images in which it is found.
+    salience : float
+        That share, less the share expected by chance.
+    variation : float
+        The root-mean-square distance of the matched region from (x, y), once the object's pose is removed.
+    parent : int or None
+        The id of the smallest coarser part that contains it.
+    neighbours : list of Neighbour
+        The nearest parts.
+    whole : bool
+        It is a large part, such as an item or a label, that is found by itself. The others are details.
+    name : str or None
+        The one that `name_part` gave it.
+    outline : list of (x, y)
+        Its usual shape, as the corners of a polygon.
     """
 
     id: int
@@ -111,11 +132,30 @@ Box = tuple[float, float, float, float]
 
 
 class CategorySnapshot(Result, frozen=True):
-    """One kind of object, in pixels of its own frame, which is `shape`.
+    """One kind of object, in pixels of its own frame.
 
-    `share` is its part of the recent images that belonged to any category, `images` how many different ones
-    it has learned, and `box` where the object lies in `mean_image`. `threshold` is the lowest typical score,
-    or None while the category gives no verdicts. `marks` are the points that `mark` has named.
+    Attributes
+    ----------
+    id : int
+        What a match gives as its `category`.
+    share : float
+        Its part of the recent images that belonged to any category.
+    images : int
+        How many different images it has learned.
+    shape : (height, width)
+        Its frame.
+    box : (x, y, width, height)
+        Where the object lies in `mean_image`.
+    parts : list of Part
+        The wholes, and then the details, most salient first.
+    status : str
+        As in `Snapshot`.
+    threshold : float or None
+        The lowest typical score, or None while the category gives no verdicts.
+    mean_image : Picture
+        The mean of its aligned images.
+    marks : dict of str to (x, y)
+        The points that `mark` has named.
     """
 
     id: int
@@ -131,11 +171,48 @@ class CategorySnapshot(Result, frozen=True):
 
 
 class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
-    """The model after `images` images.
+    """A part model at one moment. It draws itself in a notebook.
 
-    `categories` come largest share first, and the fields from `shape` to `mean_image` describe that leading
-    one. `parts` are the wholes, and then the details, most salient first; `scales[0]` is the coarsest.
-    `advice` says what is wrong, and what to try, while the stream teaches nothing.
+    The fields from `shape` to `mean_image` describe the leading category.
+
+    Attributes
+    ----------
+    images : int
+        How many images had been given to learn.
+    shape : (height, width) or None
+        The frame.
+    parts : list of Part
+        The wholes, and then the details, most salient first.
+    status : "empty", "learning", "converged", "drifting" or "no structure"
+        How learning is going.
+    converged, drifting : bool
+        Whether the parts have settled, and whether the stream has changed of late.
+    colour : bool
+        Whether colour is judged. It is if most of the images had any.
+    progress : Progress
+        The figures behind the status.
+    scales : list of Progress
+        The same for each scale, coarsest first.
+    mean_image : Picture or None
+        The mean of the aligned images.
+    categories : list of CategorySnapshot
+        Each kind of object, largest share first.
+    advice : str or None
+        What is wrong, and what to try, while the stream teaches nothing.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner
+    >>> faces = lfw_subset()[:100]
+    >>> learner = Learner()
+    >>> learner.learn_many(faces[:60])
+    60
+    >>> snapshot = learner.snapshot()
+    >>> snapshot.images, len(snapshot.categories)
+    (60, 1)
+    >>> snapshot.parts == snapshot.categories[0].parts != []
+    True
     """
 
     images: int
@@ -264,17 +341,66 @@ class Flaw(Result, frozen=True):
 
 
 class Match(Result, frozen=True, tag="parts", tag_field="kind"):
-    """One image against the model as it was after `images` images.
+    """One image against a part model, in the image's own pixels. It draws itself in a notebook.
 
-    `score` is higher for more typical images, and `typical` says whether it reaches `threshold`. It is None
-    while no verdict can be trusted. `reason` says why that is, or why the image is odd.
-    `category` is the id of the kind of object shown. Where it is None, the rest describes the nearest one.
-    `box` holds the object, and `confidence`, from 0 to 1, is how sure it is that one is there.
-    `missing` holds the ids of dependable parts that are absent, `displaced` those seen elsewhere, and
-    `unexpected` strong regions that the model does not expect. A part's children are not listed with it.
-    `marks` gives the (x, y) of each point that `mark` has named.
-    `flaws` are the places that look wrong in an odd image, strongest first, and `anomaly_map` is given on
-    request. `source_shape` is the caller's image's (height, width).
+    Attributes
+    ----------
+    source : str or None
+        The image's name, such as its path.
+    source_shape : (height, width)
+        The image's size.
+    images : int
+        How many images the model had been given to learn.
+    score : float
+        Higher is more typical. The median image scores about 0.
+    typical : bool or None
+        The verdict: whether the score reaches `threshold`. None while no verdict can be trusted.
+    pose : Pose
+        Where the object is, how large and how tilted.
+    parts : list of LocatedPart
+        In the order of its category's parts.
+    missing : list of int
+        The ids of dependable parts that are absent. A part's children are not listed with it.
+    displaced : list of Sighting
+        Such parts that were seen elsewhere.
+    unexpected : list of Sighting
+        Strong regions that the model does not expect.
+    threshold : float or None
+        The lowest typical score.
+    reason : str or None
+        Why the image is odd, or why there is no verdict.
+    category : int or None
+        The id of the kind of object shown. Where it is None, the rest describes the nearest one.
+    box : (x, y, width, height)
+        Holds the object.
+    confidence : float
+        From 0 to 1, how sure it is that an object is there.
+    marks : dict of str to (x, y)
+        Where each point that `mark` has named is in this image.
+    flaws : list of Flaw
+        The places that look wrong in an odd image, strongest first.
+    anomaly_map : AnomalyMap or None
+        Given on request.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner
+    >>> faces = lfw_subset()[:100]
+    >>> learner = Learner()
+    >>> learner.learn_many(faces[:60])
+    60
+    >>> match = learner.match_one(faces[95], anomaly_map=True)
+    >>> match.typical, match.reason, match.score >= match.threshold
+    (True, None, True)
+    >>> np.asarray(match.anomaly_map).shape == faces[95].shape
+    True
+
+    A model that has learned too little gives no verdict, which is not the same as "odd".
+
+    >>> print(Learner().match_one(faces[95]).typical)
+    None
     """
 
     source: str | None

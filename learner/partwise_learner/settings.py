@@ -23,7 +23,62 @@ _MAX_TOTAL_NODES = 2**20  # bounds a step's time and a model's size
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Every setting; docs/library.md explains each. `rho`, `beta` and `features` have one entry a scale."""
+    """Every setting of a part model, as `Learner.settings` gives them. Set them by keyword on `Learner`.
+
+    The defaults below are those of the "default" preset. All but `false_alarm_rate` are fixed when a model is
+    made. `rho`, `beta` and `features` have one entry a scale, and may be given as one for all.
+
+    Attributes
+    ----------
+    preset : "default" or "paper"
+        Where the settings that were not given come from.
+    seed : int, default 0
+        The same images, order and seed give the same model, bit for bit.
+    starts : int, default 1
+        How many prototypes to learn from at once, up to 64. The model is their consensus.
+    shape : (height, width) or None, default None
+        Every category's frame, 16 to 1,024 pixels a side. None gives each category its own aspect.
+    scales : int, default 4
+        How many levels the region tree has, and so how many networks, up to 8.
+    rho : floats
+        The vigilance. The higher it is, the closer a region must be to a node to match it.
+    beta : floats
+        The learning rate.
+    features : lists of str
+        What describes a region, of "x", "y", "width", "height", "tilt", "contrast", "brightness", "area" and
+        "eccentricity".
+    alpha : float, default 0.001
+        Fuzzy ART's choice parameter.
+    merge_order : 1, 2 or 3, default 2
+        The most regions that are merged into one hypothesis.
+    weak_share : float, default 0.85
+        The share of a border that must be weak for a merge: the paper's T_per.
+    weak_gradient : int or None, default None
+        A border point is weak under this many gray levels: the paper's T_gr. None takes each image's own.
+    candidates : "children", "centroid", "both" or "all", default "both"
+        Which regions a node is offered, given the coarser scale's matches. "all" sets no limit.
+    max_nodes : int, default 128
+        The most nodes in a network.
+    half_life : int or None, default 500
+        After how many more images an image counts half. None never forgets.
+    pose : bool, default True
+        Whether images are aligned. Without it there is one category, which learns every usable image.
+    colour : bool, default True
+        False ignores colour.
+    false_alarm_rate : float, default 0.05
+        The share of normal images that are called odd, from 0.002 to 0.5.
+    max_categories : int, default 8
+        The most kinds of object, up to 16.
+
+    Examples
+    --------
+    >>> from partwise_learner import Learner
+    >>> settings = Learner(scales=3, rho=0.9).settings
+    >>> settings.rho, settings.false_alarm_rate
+    ((0.9, 0.9, 0.9), 0.05)
+    >>> Learner("paper").settings.features[0]
+    ('area', 'x', 'y')
+    """
 
     preset: Literal["default", "paper"]
     seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)]

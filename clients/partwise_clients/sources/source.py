@@ -62,8 +62,15 @@ class Source:
 
     Examples
     --------
-    >>> Learner().learn_many(Source("faces/", limit=200))  # doctest: +SKIP
-    200
+    >>> import numpy as np
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_clients.sources import Source
+    >>> from partwise_learner import Learner
+    >>> np.save("faces.npy", lfw_subset()[:100])
+    >>> [image.source for image in Source("faces.npy", shuffle=False, limit=2)]
+    ['faces.npy#0', 'faces.npy#1']
+    >>> Learner().learn_many(Source("faces.npy", limit=50))
+    50
     """
 
     locations: Location | Sequence[Location] = field(repr=False)  # a URL may hold a password

@@ -1,4 +1,4 @@
-"""Fuzzy ART (Carpenter, Grossberg and Rosen, 1991), as section 7 of the first paper modifies it.
+"""Fuzzy ART (Carpenter, Grossberg and Rosen, 1991), as section 7 of Perrin et al. modify it.
 
 An input a in [0, 1]^M is complement coded as I = (a, 1 − a), and a node is a box from u to v, stored as
 W = (u, 1 − v). The norm |·| sums each feature with an `emphasis`; with emphases of 1 and 0 it is the
@@ -17,18 +17,42 @@ _LANES = 8  # floats in a vector register
 
 
 class Network(NamedTuple):
-    """One scale's network.
+    """One scale's Fuzzy ART network. A node is a box in the unit cube of M features.
 
     Attributes
     ----------
     weights : (nodes, 2 M) float32
+        Each box's lower corner, and then the complement of its upper corner.
     emphasis : M float32
-        A tuple, so that the compiler knows M.
+        Each feature's weight in the norm. A tuple, so that the compiler knows M.
     rho, alpha : float
         The vigilance and the choice parameter.
     reset : bool
         Whether an input whose choice fails the vigilance test tries the next best, as in the textbook.
-        The first paper drops such an input.
+        Perrin et al. drop such an input.
+
+    Examples
+    --------
+    One node, the box from (0.2, 0.2) to (0.3, 0.3), is offered two inputs. Only the second is near enough.
+
+    >>> import numpy as np
+    >>> from partwise_learner.art import Network, learn, resonate
+    >>> box = np.array([[0.2, 0.2, 0.7, 0.7]], np.float32)
+    >>> network = Network(box, emphasis=(np.float32(1),) * 2, rho=0.8, alpha=0.001, reset=True)
+    >>> inputs = np.array([[0.9, 0.1], [0.9, 0.25]], np.float32)  # a column an input
+    >>> winners, chosen = resonate(network, inputs, np.ones((1, 2), np.uint8))
+    >>> chosen.tolist()
+    [-1, 0]
+
+    At a learning rate of 1, the box grows to hold it.
+
+    >>> movement = learn(network, inputs, winners, np.ones(1), 0.0)
+    >>> network.weights
+    array([[0.1, 0.2, 0.7, 0.7]], dtype=float32)
+
+    References
+    ----------
+    G. A. Carpenter, S. Grossberg and D. B. Rosen, "Fuzzy ART", Neural Networks, 1991.
     """
 
     weights: np.ndarray

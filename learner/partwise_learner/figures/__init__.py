@@ -1,1 +1,1 @@
-"""PixelMaps of a model or a match. Each function returns a Matplotlib figure and opens no window."""
+"""Figures of a model or a match. Each `draw_` function returns a Matplotlib figure and opens no window."""

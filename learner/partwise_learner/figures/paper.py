@@ -1,4 +1,4 @@
-"""The first paper's figures, of a part model's leading category. `show_*` fill a panel; `draw_*` a figure."""
+"""The figures of Perrin et al., of a model's leading category. `show_*` fill a panel; `draw_*` a figure."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -71,6 +71,17 @@ def draw_shapes(learner: Learner, image: ImageLike | None = None) -> Figure:
     """For each scale: the composite of its parts' shapes, their ellipses, and each one's map and shape.
 
     The ellipses lie over an image, by default the mean image.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner
+    >>> from partwise_learner.figures.paper import draw_shapes
+    >>> faces = lfw_subset()[:100]
+    >>> learner = Learner()
+    >>> learner.learn_many(faces[:60])
+    60
+    >>> draw_shapes(learner).savefig("shapes.png")
     """
     maps, snapshot, background = match_maps(learner), learner.snapshot(), _background(learner, image)
     shape, shapes = maps.scales.shape[1:], maps.shapes

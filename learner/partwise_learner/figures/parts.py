@@ -112,7 +112,20 @@ def show_outlines(panel: Axes, parts: Sequence[Part]) -> None:
 
 
 def draw_match(match: Match, image: np.ndarray | None = None) -> Figure:
-    """The box, the best parts and any faults, over the caller's image at any resolution."""
+    """The box, the best parts and any faults, over the caller's image at any resolution.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner
+    >>> from partwise_learner.figures.parts import draw_match
+    >>> faces = lfw_subset()[:100]
+    >>> learner = Learner()
+    >>> learner.learn_many(faces[:60])
+    60
+    >>> figure = draw_match(learner.match_one(faces[95], masks=True), faces[95])
+    >>> figure.savefig("match.png")
+    """
     return draw_matches([(match, image)])
 
 

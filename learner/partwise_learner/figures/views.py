@@ -1,4 +1,4 @@
-"""PixelMaps of a view recogniser: its contact sheet, and one view's scores."""
+"""Figures of a view recogniser: its contact sheet, and one view's scores."""
 
 import numpy as np
 from matplotlib.axes import Axes

@@ -50,6 +50,8 @@ def to_frame(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from partwise_learner.images import to_frame
     >>> frame = to_frame(np.eye(480, 640), (112, 92))
     >>> frame.pixels.shape, frame.corner
     ((69, 92), (0, 21))
@@ -76,6 +78,8 @@ def whole_frame(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from partwise_learner.images import whole_frame
     >>> whole_frame(np.eye(1080, 1920)).pixels.shape, whole_frame(np.eye(30, 40)).pixels.shape
     ((240, 426), (30, 40))
     """

@@ -48,8 +48,25 @@ def compare(before: Snapshot, after: Snapshot, tolerance: float = 0.02) -> Compa
 
     Parameters
     ----------
+    before, after : Snapshot
     tolerance : float
         How far a steady part may shift, as a share of the frame's longer side.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner
+    >>> from partwise_learner.model.compare import compare
+    >>> faces = lfw_subset()[:100]
+    >>> learner = Learner()
+    >>> learner.learn_many(faces[:60])
+    60
+    >>> before = learner.snapshot()
+    >>> learner.learn_many(faces[60:])
+    40
+    >>> change = compare(before, learner.snapshot())
+    >>> change.before, change.after, len(change.steady) > len(change.moved)
+    (60, 100, True)
     """
     if not (isinstance(before, Snapshot) and isinstance(after, Snapshot)):
         raise BadInput("only part models can be compared; a view recogniser has no parts")

@@ -30,38 +30,55 @@ from .report import report
 
 
 class Learner(OnlineModel):
-    """Learns which parts a kind of object is made of, from unlabelled images of it, one at a time.
+    """Learns what kinds of object a stream shows and what they are made of, from unlabelled images.
 
-    Each image is segmented into a tree of regions and aligned with the model. The regions, alone and merged,
-    are matched from coarse to fine against one Fuzzy ART network a scale. The nodes that are matched more
-    often than chance are the parts.
+    Each image is aligned with the category that it resembles, and segmented into a tree of regions. The
+    regions, alone and merged, are matched from coarse to fine against one Fuzzy ART network a scale. The
+    nodes that are matched more often than chance are the parts. An image that departs further from its
+    category than most have done is called odd.
+
+    An image is a path, a file's bytes, an array or a PIL image. Colour arrays are RGB, unless a method is
+    given `bgr=True`. Use a learner from one thread at a time.
 
     Parameters
     ----------
     preset : "default" or "paper"
         "paper" is the method as published. "default" adds what a live stream needs.
-    seed : int
-        The same images, order and seed give the same model, bit for bit.
-    starts : int
-        How many prototypes to learn from at once. The model is their consensus.
     prototypes : images, optional
-        One for each start. By default, the first usable images that differ from each other.
+        The pictures from which the networks start, one for each of the `starts`. By default, the first
+        usable images that differ from each other.
     **settings
-        See docs/library.md.
+        Any fields of `Settings`, laid over the preset's.
+
+    Raises
+    ------
+    BadSettings
+        For an unknown setting, or a value out of range.
 
     Examples
     --------
+    Learn from 90 small photographs of faces, and find the parts in another.
+
     >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner
     >>> faces = lfw_subset()[:100]
     >>> learner = Learner()
-    >>> learner.learn_many(faces)
-    100
-    >>> len(learner.match_one(faces[0]).parts) == len(learner.snapshot().parts) > 0
-    True
+    >>> learner.learn_many(faces[:90])
+    90
+    >>> match = learner.match_one(faces[95])
+    >>> match.typical, any(part.found for part in match.parts)
+    (True, True)
+
+    A face that is upside down is odd.
+
+    >>> learner.match_one(faces[95][::-1]).typical
+    False
 
     References
     ----------
     B. Perrin, N. Ahuja and N. Srinivasa, "Learning Multiscale Image Models of 2D Object Classes".
+
+    G. A. Carpenter, S. Grossberg and D. B. Rosen, "Fuzzy ART", Neural Networks, 1991.
     """
 
     kind = "parts"
@@ -81,14 +98,17 @@ class Learner(OnlineModel):
 
     @property
     def settings(self) -> Settings:
+        """Every setting, with the preset's values filled in."""
         return self._model.settings
 
     @property
     def shape(self) -> Shape | None:  # type: ignore[override]
+        """The leading category's frame, as (height, width), or None if there is none yet."""
         return self._model.shape
 
     @property
     def images(self) -> int:  # type: ignore[override]
+        """How many images were given to learn, whether or not they taught anything."""
         return self._model.tally.images
 
     @property
@@ -98,13 +118,27 @@ class Learner(OnlineModel):
 
     @property
     def drifting(self) -> bool:
-        """As a snapshot would say, at less cost."""
+        """Whether the stream has changed of late. As a snapshot would say, at less cost."""
         return (self._frozen_drift or self._model.tally.drift).drifting
 
     def learn_one(
         self, image: ImageLike, *, bgr: bool = False, label_maps: Sequence[np.ndarray] | None = None
     ) -> Match:
-        """Match an image, then learn it. Nested `label_maps`, coarsest first, replace our segmentation."""
+        """Match an image, then learn it.
+
+        Parameters
+        ----------
+        image : image
+        bgr : bool
+            A colour array is in OpenCV's channel order.
+        label_maps : sequence of (height, width) integer arrays, optional
+            Nested regions of the image, coarsest first, to use in place of the learner's own segmentation.
+
+        Returns
+        -------
+        Match
+            Against the model as it was before this image.
+        """
         return self.learn(self._prepare(image, bgr, label_maps))
 
     def match_one(
@@ -116,7 +150,18 @@ class Learner(OnlineModel):
         bgr: bool = False,
         label_maps: Sequence[np.ndarray] | None = None,
     ) -> Match:
-        """Locate the parts in an image and score it. Changes nothing."""
+        """Locate the parts in an image and judge it. Changes nothing.
+
+        Parameters
+        ----------
+        image : image
+        masks : bool
+            Give each part that is found a `mask`.
+        anomaly_map : bool
+            Give the match an `anomaly_map`, which says where the image looks wrong.
+        bgr, label_maps
+            As `learn_one` takes them.
+        """
         return self.match(self._prepare(image, bgr, label_maps), masks=masks, anomaly_map=anomaly_map)
 
     def learn_many(
@@ -149,7 +194,7 @@ class Learner(OnlineModel):
         anomaly_map: bool = False,
         bgr: bool = False,
     ) -> list[Match | Failure]:
-        """A match, or a `Failure`, for each image."""
+        """`match_one` of each image, with a `Failure` in place of one that cannot be used."""
         return match_each(
             lambda image: self.match_one(image, masks, anomaly_map=anomaly_map, bgr=bgr), images
         )
@@ -157,7 +202,25 @@ class Learner(OnlineModel):
     def find(
         self, image: ImageLike, masks: bool = False, *, anomaly_map: bool = False, bgr: bool = False
     ) -> list[Match]:
-        """A match for every object in a scene, the most confident first. Changes nothing."""
+        """A match for every object in a scene, the most confident first. Changes nothing.
+
+        Objects are looked for at half to three times the learned size, and at the angles that were learned.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from skimage.data import lfw_subset
+        >>> from partwise_learner import Learner
+        >>> faces = lfw_subset()[:100]
+        >>> learner = Learner()
+        >>> learner.learn_many(faces[:60])
+        60
+        >>> scene = np.full((80, 120), 0.5)
+        >>> scene[30:55, 70:95] = faces[95]
+        >>> x, y, width, height = learner.find(scene)[0].box
+        >>> x < 82 < x + width and y < 42 < y + height
+        True
+        """
         return finding.find(
             self._model,
             Prepared(whole_frame(image, SCENE_PIXELS, bgr=bgr), self.settings),
@@ -171,6 +234,19 @@ class Learner(OnlineModel):
         """Name some (x, y) points of one picture. Every later match of its kind has them in `marks`.
 
         A name that is marked again moves, and None removes it. Allowed when frozen.
+
+        Examples
+        --------
+        >>> from skimage.data import lfw_subset
+        >>> from partwise_learner import Learner
+        >>> faces = lfw_subset()[:100]
+        >>> learner = Learner()
+        >>> learner.learn_many(faces[:60])
+        60
+        >>> learner.mark(faces[0], {"left eye": (7, 8), "right eye": (17, 8)})
+        >>> marks = learner.match_one(faces[95]).marks
+        >>> marks["left eye"][0] < 12 < marks["right eye"][0]
+        True
         """
         marking.mark(self._model, self._prepare(image, bgr), points)
 
@@ -195,6 +271,22 @@ class Learner(OnlineModel):
         """Call a false alarm good: it passes at once, as do images that are odd in the same way and place.
 
         Nothing else changes, so every other fault is caught as before. Allowed when frozen.
+
+        Examples
+        --------
+        >>> from skimage.data import lfw_subset
+        >>> from partwise_learner import Learner
+        >>> faces = lfw_subset()[:100]
+        >>> learner = Learner()
+        >>> learner.learn_many(faces[:60])
+        60
+        >>> masked = faces[95].copy()
+        >>> masked[13:] = 0
+        >>> learner.match_one(masked).typical
+        False
+        >>> learner.accept(masked)
+        >>> learner.match_one(masked).typical
+        True
         """
         correcting.accept(self._model, self._prepare(image, bgr))
 

@@ -19,9 +19,32 @@ def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
     """One model of everything that several have learned. They are left as they were.
 
     The model that has learned most gives its frames, its ids, its seed and its false-alarm rate. The others'
-    categories are aligned with its own, and those that it lacks are added. Raises `BadModel`, with the
-    reason, if they do not fit together. Shards of `one_source` belong together whatever they show: if they
-    hold too many categories, the rarest are left out.
+    categories are aligned with its own, and those that it lacks are added.
+
+    Parameters
+    ----------
+    learners : sequence of Learner
+        Their settings must be the same, but for `seed`, `shape` and `false_alarm_rate`.
+    one_source : bool
+        They are shards of one source, and belong together whatever they show. If they hold too many
+        categories, the rarest are left out.
+
+    Raises
+    ------
+    BadModel
+        With the reason, if the models do not fit together.
+
+    Examples
+    --------
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_learner import Learner, merge
+    >>> faces = lfw_subset()[:100]
+    >>> first, second = Learner(), Learner()
+    >>> first.learn_many(faces[:50]), second.learn_many(faces[50:])
+    (50, 50)
+    >>> both = merge([first, second]).snapshot()
+    >>> both.images, len(both.categories)
+    (100, 1)
     """
     if not learners:
         raise BadModel("there are no models to merge")

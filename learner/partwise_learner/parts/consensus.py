@@ -1,4 +1,4 @@
-"""What several sets of nodes have in common (sections 3 and 8.2 of the first paper).
+"""What several sets of nodes have in common (sections 3 and 8.2 of Perrin et al.).
 
 The one grouping serves the starts of a model, models learned apart, and the same part seen at several scales.
 """

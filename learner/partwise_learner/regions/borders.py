@@ -1,4 +1,4 @@
-"""Adjacency, and the border-gradient merge test (section 5 of the first paper)."""
+"""Adjacency, and the border-gradient merge test (section 5 of Perrin et al.)."""
 
 from typing import NamedTuple
 
@@ -38,7 +38,21 @@ class Borders(NamedTuple):
 
 
 def find_borders(gray: np.ndarray, tree: RegionTree, threshold: int | None = None) -> Borders:
-    """Measure every border in the tree of a (h, w) uint8 image. By default, T_gr is the image's own."""
+    """Measure every border in the tree of a (h, w) uint8 image. By default, T_gr is the image's own.
+
+    Examples
+    --------
+    Of three stripes, the first two are nearly the same gray, so the border between them is weak.
+
+    >>> import numpy as np
+    >>> from partwise_learner.regions import find_borders, region_tree
+    >>> gray = np.repeat(np.array([[50, 52, 200]] * 24, np.uint8), 8, axis=1)
+    >>> stripes = np.repeat([[0, 1, 2]] * 24, 8, axis=1)
+    >>> tree = region_tree(gray, 1, [stripes])
+    >>> borders = find_borders(gray, tree, threshold=10)
+    >>> borders.neighbours.tolist(), borders.weak.tolist()
+    ([1, 0, 2, 1], [24, 24, 0, 0])
+    """
     gray = np.require(gray, requirements=["C", "W"])
     return Borders(*_find_borders(gray, tree.labels, tree.ancestors, tree.first, threshold or 0))
 

@@ -1,4 +1,4 @@
-"""Unary, binary and ternary hypotheses (sections 3 and 5 of the first paper), and their descriptors."""
+"""Unary, binary and ternary hypotheses (sections 3 and 5 of Perrin et al.), and their descriptors."""
 
 from typing import NamedTuple
 
@@ -37,7 +37,25 @@ class Hypotheses(NamedTuple):
 def make_hypotheses(
     tree: RegionTree, borders: Borders, order: int = 3, weak_share: float = 0.85
 ) -> Hypotheses:
-    """Every region, and up to `order` of them joined by borders more than `weak_share` weak (T_per)."""
+    """Every region, and up to `order` of them joined by borders more than `weak_share` weak (T_per).
+
+    Examples
+    --------
+    Of three stripes, the first two are nearly the same gray, and may be one region.
+
+    >>> import numpy as np
+    >>> from partwise_learner.regions import find_borders, make_hypotheses, region_tree
+    >>> gray = np.repeat(np.array([[50, 52, 200]] * 24, np.uint8), 8, axis=1)
+    >>> stripes = np.repeat([[0, 1, 2]] * 24, 8, axis=1)
+    >>> tree = region_tree(gray, 1, [stripes])
+    >>> hypotheses = make_hypotheses(tree, find_borders(gray, tree, threshold=10))
+    >>> sorted({tuple(sorted(set(row))) for row in hypotheses.members.tolist()})
+    [(0,), (0, 1), (1,), (2,)]
+
+    References
+    ----------
+    B. Perrin, N. Ahuja and N. Srinivasa, "Learning Multiscale Image Models of 2D Object Classes".
+    """
     if order not in (1, 2, 3):
         raise BadInput(f"the merge order is 1, 2 or 3, not {order}")
     graph = borders.first, borders.neighbours, borders.lengths

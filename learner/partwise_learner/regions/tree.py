@@ -48,7 +48,30 @@ class RegionTree(NamedTuple):
 def region_tree(
     gray: np.ndarray, scales: int = 4, label_maps: Sequence[np.ndarray] | None = None
 ) -> RegionTree:
-    """Segment a (h, w) uint8 image, or take nested (h, w) `label_maps` of it, coarsest first."""
+    """Segment an image into nested regions.
+
+    In each round of Borůvka's algorithm, a region joins its most similar neighbour if their contrast is under
+    a threshold. The threshold rises from scale to scale.
+
+    Parameters
+    ----------
+    gray : (h, w) uint8
+    scales : int
+        How many levels the tree has.
+    label_maps : sequence of (h, w) integer arrays, optional
+        Nested regions, coarsest first, to take in place of the segmentation.
+
+    Examples
+    --------
+    >>> from skimage.data import camera
+    >>> from partwise_learner.images import to_frame
+    >>> from partwise_learner.regions import region_tree
+    >>> gray = to_frame(camera()).pixels
+    >>> tree = region_tree(gray)
+    >>> coarse, fine = (len(set(tree.label_map(scale).flat)) for scale in (0, 3))
+    >>> coarse < fine <= 400
+    True
+    """
     if gray.ndim != 2 or gray.dtype != np.uint8 or gray.size == 0:
         raise BadInput(f"a region tree needs a 2-D uint8 image, not {gray.dtype} {gray.shape}")
     if scales < 1:

@@ -1,6 +1,10 @@
-"""The paper's algorithms as printed: one object, positive examples only, every view at hand.
+"""Edelman's algorithms as printed: one object, positive examples only, every view at hand.
 
 Views are the rows of an array: 2k coordinates with correspondence, or a flattened `encoding.retina` without.
+
+References
+----------
+S. Edelman, "On Learning to Recognize 3-D Objects from Examples", IEEE Trans. PAMI, 1993.
 """
 
 import math

@@ -21,6 +21,12 @@ class Points:
     xy : (k, 2) float64
     source : str or None
         Where the view came from.
+
+    Examples
+    --------
+    >>> from partwise_learner import Points
+    >>> Points([(0, 0), (4, 0), (4, 1), (0, 1)], source="brick").xy.shape
+    (4, 2)
     """
 
     xy: NDArray[np.float64]

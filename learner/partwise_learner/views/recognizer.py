@@ -37,23 +37,24 @@ class ViewRecognizer(OnlineModel):
 
     Parameters
     ----------
-    method : "rbf" or "nearest"
+    method : "rbf" or "nearest", default "rbf"
         Interpolate between stored views, or score by the nearest one.
-    correspondence : bool
+    correspondence : bool, default True
         Whether points come in the same order in every view. If not, they are blurred onto a retina.
     threshold : float, optional
         The least score that names an object. By default the model sets it from its own views.
-    max_labels, max_views : int
+    max_labels, max_views : int, default 500 and 40
         The most labels, and the most kept views of each.
-    reservoir : int
+    reservoir : int, default 24
         How many of each label's other views are sampled to support the fit.
-    shape : (height, width)
+    shape : (height, width), default (112, 112)
         The frame into which images are fitted.
-    seed : int
+    seed : int, default 0
         Seeds the reservoir.
 
     Examples
     --------
+    >>> from partwise_learner import ViewRecognizer
     >>> recognizer = ViewRecognizer()
     >>> _ = recognizer.learn_one([(0, 0), (4, 0), (4, 1), (0, 1)], "brick")
     >>> _ = recognizer.learn_one([(0, 0), (1, 2), (0, 3), (-1, 2)], "kite")

@@ -48,10 +48,33 @@ class ViewSnapshot(Result, frozen=True, tag="views", tag_field="kind"):
 
 
 class ViewMatch(Result, frozen=True, tag="views", tag_field="kind"):
-    """One view against the recogniser as it was after `images` views.
+    """One view against a recogniser. It draws itself in a notebook.
 
-    `scores` holds a score from 0 to 1 for every label, best first, and `score` is the best of them.
-    `label` is None, for "unknown", when `score` is under `threshold`.
+    Attributes
+    ----------
+    source : str or None
+        The view's name, such as its path.
+    images : int
+        How many views the recogniser had learned.
+    label : str or None
+        The object, or None, for "unknown", when `score` is under `threshold`.
+    score : float
+        The best of the scores.
+    scores : dict of str to float
+        From 0 to 1 for every label, best first.
+    threshold : float
+        The least score that names an object.
+
+    Examples
+    --------
+    >>> from partwise_learner import ViewRecognizer
+    >>> recognizer = ViewRecognizer()
+    >>> brick, kite = [(0, 0), (4, 0), (4, 1), (0, 1)], [(0, 0), (1, 2), (0, 3), (-1, 2)]
+    >>> recognizer.learn_many([brick, kite], ["brick", "kite"])
+    2
+    >>> match = recognizer.match_one(kite)
+    >>> match.label, list(match.scores)
+    ('kite', ['kite', 'brick'])
     """
 
     source: str | None

@@ -16,9 +16,16 @@ _Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
 
 
 class ViewSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`ViewRecognizer` describes each setting.
+    """Every setting of a view recogniser, as its `settings` gives them. `ViewRecognizer` describes each.
 
     A saved model that lacks one takes its default, so a new setting's default is the old behaviour.
+
+    Examples
+    --------
+    >>> from partwise_learner import ViewRecognizer
+    >>> settings = ViewRecognizer(max_views=10).settings
+    >>> settings.method, settings.max_views
+    ('rbf', 10)
     """
 
     method: Literal["rbf", "nearest"] = "rbf"
