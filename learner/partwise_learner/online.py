@@ -4,7 +4,7 @@ import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,6 +19,7 @@ from .migration import Migrations, migrate
 _KINDS = {"parts": (".model.learner", "Learner"), "views": (".views.recognizer", "ViewRecognizer")}
 
 Result = TypeVar("Result")
+Mapped = bool | Literal["odd"]  # which matches get their anomaly map: all, none, or the odd ones
 
 
 class Failure(msgspec.Struct, frozen=True, tag="failure", tag_field="kind"):
@@ -76,15 +77,18 @@ class OnlineModel(ABC):
         """Do the work on a `Frame` (or `Points`) that depends on the settings alone. Safe on any thread."""
 
     @abstractmethod
-    def learn(self, prepared: Any) -> msgspec.Struct:
-        """Match, then learn. `BadInput` changes nothing, and a replay of the stream raises it again."""
+    def learn(self, prepared: Any, *, anomaly_map: Mapped = False, brief: bool = False) -> msgspec.Struct:
+        """Match, then learn. `BadInput` changes nothing, and a replay of the stream raises it again.
+
+        A `brief` match that is not odd may leave out where things are.
+        """
 
     def absorb(self, prepared: Any) -> None:
         """`learn`, for a caller who will not read the match."""
         self.learn(prepared)
 
     @abstractmethod
-    def match(self, prepared: Any, *, masks: bool = False, anomaly_map: bool = False) -> msgspec.Struct:
+    def match(self, prepared: Any, *, masks: bool = False, anomaly_map: Mapped = False) -> msgspec.Struct:
         """Match without learning."""
 
     @abstractmethod

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..errors import BadInput
+from ..online import Mapped
 from ..pose import detector
 from ..pose.detector import Placement
 from ..pose.usual import SIZE_STEP
@@ -35,7 +36,7 @@ class _Proposal(NamedTuple):
     box: Box
 
 
-def find(model: Categories, scene: Prepared, masks: bool, anomaly_map: bool) -> list[Match]:
+def find(model: Categories, scene: Prepared, masks: bool, anomaly_map: Mapped) -> list[Match]:
     """A match for each object, the most confident first."""
     categories = [
         category for category in model.all if category.scene is None and len(category.finder.parts.ids)

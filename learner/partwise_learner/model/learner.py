@@ -14,7 +14,7 @@ from ..errors import BadInput, BadSettings
 from ..images import Frame, ImageLike, Shape, frame_shape, whole_frame
 from ..images.frame import SCENE_PIXELS
 from ..judging.drift import Drift
-from ..online import Failure, OnlineModel, match_each, several
+from ..online import Failure, Mapped, OnlineModel, match_each, several
 from ..parts.nodes import Nodes
 from ..parts.survey import warm_up_wholes
 from ..results import Match, Snapshot, checked_name
@@ -200,7 +200,7 @@ class Learner(OnlineModel):
         )
 
     def find(
-        self, image: ImageLike, masks: bool = False, *, anomaly_map: bool = False, bgr: bool = False
+        self, image: ImageLike, masks: bool = False, *, anomaly_map: Mapped = False, bgr: bool = False
     ) -> list[Match]:
         """A match for every object in a scene, the most confident first. Changes nothing.
 
@@ -322,9 +322,9 @@ class Learner(OnlineModel):
                 _ = picture.view(category.shape).regions
         return picture
 
-    def learn(self, prepared: Prepared) -> Match:
+    def learn(self, prepared: Prepared, *, anomaly_map: Mapped = False, brief: bool = False) -> Match:
         reading = self._to_learn().read(prepared)
-        match = report(self._model, prepared, reading, masks=False)
+        match = report(self._model, prepared, reading, masks=False, anomaly_map=anomaly_map, brief=brief)
         with marking.kept_anchored(self._model):
             self._model.learn(prepared, reading)
         return match
@@ -333,7 +333,7 @@ class Learner(OnlineModel):
         with marking.kept_anchored(self._to_learn()):
             self._model.learn(prepared, self._model.read(prepared))
 
-    def match(self, prepared: Prepared, *, masks: bool = False, anomaly_map: bool = False) -> Match:
+    def match(self, prepared: Prepared, *, masks: bool = False, anomaly_map: Mapped = False) -> Match:
         reading = self._model.read(prepared)
         if self.frozen and reading and not reading.fault:
             self._frozen_drift = self._frozen_drift or copy.copy(self._model.tally.drift)

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from ..online import Mapped
 from ..pose.extent import bounds
 from ..results import Box, Match, Pose
 from .categories import Categories, Reading
@@ -23,7 +24,8 @@ def report(
     masks: bool,
     strength: float | None = None,
     *,
-    anomaly_map: bool = False,
+    anomaly_map: Mapped = False,
+    brief: bool = False,
 ) -> Match:
     """Describe a reading, before it is learned. `strength` is the evidence from `find`; 1 just does."""
     frame = picture.frame
@@ -37,7 +39,7 @@ def report(
             *(frame.source, frame.source_shape, model.tally.images, 0.0, typical, pose, [], [], [], []),
             reason=picture.useless or reason,
             box=frame.box,
-            anomaly_map=calm_map(frame.source_shape) if anomaly_map else None,
+            anomaly_map=calm_map(frame.source_shape) if _is_mapped(anomaly_map, typical) else None,
         )
     category, alignment = reading.category, reading.sight.alignment
     aligner, verdict = category.aligner, judge(model, reading)
@@ -50,9 +52,10 @@ def report(
     if strength is None:
         strength = reading.sight.correlation / max(category.vigilance, 0.1) if not reading.useless else 0.0
     odds = max(strength, 0.0) ** _STEEPNESS
-    parts = located_parts(reading, frame.source_shape if masks else None)
+    located, mapped = not brief or verdict.typical is False, _is_mapped(anomaly_map, verdict.typical)
+    parts = located_parts(reading, frame.source_shape if masks else None) if located else []
     heat, flaws = locate_flaws(
-        reading, verdict, model.settings.false_alarm_rate, parts, frame.source_shape, anomaly_map
+        reading, verdict, model.settings.false_alarm_rate, parts, frame.source_shape, mapped
     )
     return Match(
         source=frame.source,
@@ -79,12 +82,16 @@ def report(
         marks={
             name: point
             for marked in model.marked
-            if marked.category == category.id and not reading.useless
+            if located and marked.category == category.id and not reading.useless
             for name, point in marked.follow(picture, category, alignment, reading.findings.wholes).items()
         },
         flaws=flaws,
         anomaly_map=heat,
     )
+
+
+def _is_mapped(wanted: Mapped, typical: bool | None) -> bool:
+    return typical is False if wanted == "odd" else bool(wanted)
 
 
 def box_round(places: np.ndarray, margin: float) -> Box:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import BadInput
 from ..images import Frame, LazyImage, to_frame
-from ..online import Failure, OnlineModel, match_each, several
+from ..online import Failure, Mapped, OnlineModel, match_each, several
 from ..results import Picture
 from . import scoring
 from .batches import labelled
@@ -155,7 +155,7 @@ class ViewRecognizer(OnlineModel):
     def prepare(self, sample: Frame | Points, label: str | None = None) -> View:
         return encode(sample, label, self.settings.correspondence)
 
-    def learn(self, prepared: View) -> ViewMatch:
+    def learn(self, prepared: View, *, anomaly_map: Mapped = False, brief: bool = False) -> ViewMatch:
         label = self._label_to_learn(prepared)
         match = self.match(prepared)
         state = self._state
@@ -186,7 +186,7 @@ class ViewRecognizer(OnlineModel):
             raise view.refusal("the image is blank: there is no object to learn")
         return view.label
 
-    def match(self, prepared: View, *, masks: bool = False, anomaly_map: bool = False) -> ViewMatch:
+    def match(self, prepared: View, *, masks: bool = False, anomaly_map: Mapped = False) -> ViewMatch:
         state, source = self._state, prepared.sample.source
         if state.form is None:
             return ViewMatch(source, self.images, None, 0.0, {}, self.threshold)
@@ -216,6 +216,11 @@ class ViewRecognizer(OnlineModel):
         """The least score that names an object."""
         fixed = self.settings.threshold
         return self._state.calibration.threshold if fixed is None else fixed
+
+    @property
+    def converged(self) -> bool:
+        """As a snapshot would say, at less cost."""
+        return self._state.trend.converged
 
     def snapshot(self, thumbnails: int = 240) -> ViewSnapshot:
         """Describe the model. The labels share so many `thumbnails`, since a daemon stores many snapshots."""
