@@ -3,7 +3,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: demo test lint quality speed
+.PHONY: demo test lint docs figures quality speed
 
 demo: .venv/.product
 	$(BIN)/partwise demo
@@ -18,6 +18,15 @@ lint: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# A warning, such as of a broken link or anchor, is an error. Only a full build repeats them all.
+docs: .venv/.docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs out/manual
+	@echo "The manual is in out/manual/index.html"
+
+# Runs the tutorials, and keeps the pictures that they draw.
+figures: .venv/.test
+	PARTWISE_FIGURES="$(CURDIR)/docs/figures" $(BIN)/pytest tests/test_tutorials.py
 
 quality: .venv/.product
 	$(BIN)/python -m benchmarks.quality $(DATA)
@@ -37,6 +46,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/.test .venv/.benchmark: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.test .venv/.docs .venv/.benchmark: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@ .venv/.product
