@@ -4,7 +4,7 @@ import os
 import signal
 
 from partwise_daemon.models import hosted
-from partwise_daemon.store import database, ledger, migrations, taught
+from partwise_daemon.store import ledger, migrations, sqlite_file, taught
 from partwise_learner.model.categories import Categories
 
 POISON = "poison.png"
@@ -34,7 +34,7 @@ def checkpoint_often():
 
 
 def wait_long_for_locks():
-    database._LOCK_WAIT_MS = 3_600_000
+    sqlite_file._LOCK_WAIT_MS = 3_600_000
 
 
 def remember_three_feeds():

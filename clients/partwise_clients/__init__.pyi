@@ -4,5 +4,6 @@ from .errors import Conflict as Conflict
 from .errors import Frozen as Frozen
 from .errors import NoDaemon as NoDaemon
 from .errors import NoSuchModel as NoSuchModel
+from .errors import NoSuchVerdict as NoSuchVerdict
 from .errors import StorageError as StorageError
 from .pipeline import AlreadyLearned as AlreadyLearned

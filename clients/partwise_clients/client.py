@@ -2,13 +2,23 @@
 
 import socket
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from datetime import datetime
 from os import PathLike
 from typing import Any, Self
 
 from partwise_daemon.wire import protocol
 from partwise_daemon.wire import replies as reports
 from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
-from partwise_daemon.wire.replies import Feed, HistoryRow, ModelInfo, Status, Verdict
+from partwise_daemon.wire.replies import (
+    Feed,
+    HistoryRow,
+    ModelInfo,
+    OddPage,
+    OddVerdict,
+    Status,
+    Verdict,
+    VerdictCounts,
+)
 from partwise_daemon.wire.samples import pack_sample
 from partwise_learner.errors import BadInput
 from partwise_learner.images import whole_frame
@@ -218,6 +228,79 @@ class Client:
         """Each image's match from now on, whoever sent it; with `frames`, its picture too."""
         return VerdictSubscription(self._connection.twin(), self.model, frames)
 
+    def verdict_counts(
+        self,
+        *,
+        since: float | datetime | None = None,
+        until: float | datetime | None = None,
+        at: int | None = None,
+        learned: bool | None = None,
+        spans: int = 300,
+    ) -> VerdictCounts:
+        """The record's counts and scores over time, in at most so many `spans`.
+
+        They are selected as in `odd_verdicts`, but a span is taken whole if it reaches into the time.
+        """
+        request = protocol.GetVerdictCounts(
+            model=self.model,
+            since=_seconds(since),
+            until=_seconds(until),
+            at=at,
+            learned=learned,
+            spans=spans,
+        )
+        return self._connection.call(request, VerdictCounts)
+
+    def odd_verdicts(
+        self,
+        *,
+        since: float | datetime | None = None,
+        until: float | datetime | None = None,
+        at: int | None = None,
+        learned: bool | None = None,
+        source: str | None = None,
+        sender: str | None = None,
+        reason: str | None = None,
+        before: int | None = None,
+        offset: int = 0,
+        limit: int = 50,
+    ) -> OddPage:
+        """A page of the record's odd verdicts, newest first. `odd_verdict` gives the picture of one.
+
+        Parameters
+        ----------
+        since, until : datetime, or seconds since 1970
+            Only those of `since <= time < until`.
+        at : int
+            Only those given while the model had at most so many images.
+        learned : bool
+            Only images that were being learned or, if False, only those that were matched.
+        source, sender, reason : str
+            Text that the field must contain.
+        before : int
+            Only those with a lower id. A page's `next` gives the following page, whatever has come since.
+        offset, limit : int
+            How many to skip, and to give: at most 200.
+        """
+        request = protocol.GetOddVerdicts(
+            model=self.model,
+            since=_seconds(since),
+            until=_seconds(until),
+            at=at,
+            learned=learned,
+            source=source,
+            sender=sender,
+            reason=reason,
+            before=before,
+            offset=offset,
+            limit=limit,
+        )
+        return self._connection.call(request, OddPage)
+
+    def odd_verdict(self, id: int) -> OddVerdict:
+        """One verdict of the record, with its picture and anomaly map, or `NoSuchVerdict` if it has gone."""
+        return self._connection.call(protocol.GetOddVerdict(model=self.model, verdict=id), OddVerdict)
+
     def create(self, kind: str | None = None, **settings: Any) -> ModelInfo:
         """Make the model: of "parts" (the default) or "views".
 
@@ -278,7 +361,7 @@ class Client:
         return self._change(request, ModelInfo, protocol.split_model(data))
 
     def delete(self, *, confirm: bool = False) -> None:
-        """Delete the model, its history and its feeds, if `confirm`. The default model is emptied."""
+        """Delete the model, its history, feeds and record, if `confirm`. The default model is emptied."""
         self._change(protocol.Delete(model=self.model, confirm=confirm))
 
     def models(self) -> list[ModelInfo]:
@@ -314,3 +397,7 @@ class Client:
     def _change(self, request: protocol.Request, *more: Any) -> Any:
         self._pipeline.info = None
         return self._connection.call(request, *more)
+
+
+def _seconds(time: float | datetime | None) -> float | None:
+    return time.timestamp() if isinstance(time, datetime) else time

@@ -1,9 +1,9 @@
 """The errors that a client raises, beside the learner's."""
 
-from partwise_daemon.wire.errors import Conflict, Frozen, NoSuchModel, StorageError
+from partwise_daemon.wire.errors import Conflict, Frozen, NoSuchModel, NoSuchVerdict, StorageError
 from partwise_learner.errors import PartwiseError
 
-__all__ = ["AccessDenied", "Conflict", "Frozen", "NoDaemon", "NoSuchModel", "StorageError"]
+__all__ = ["AccessDenied", "Conflict", "Frozen", "NoDaemon", "NoSuchModel", "NoSuchVerdict", "StorageError"]
 
 
 class NoDaemon(PartwiseError, ConnectionError):

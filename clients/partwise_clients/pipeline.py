@@ -48,10 +48,11 @@ class Mode:
 
 @dataclass
 class _Session:
-    """The client's name and last number in the daemon's ledger."""
+    """The client's name at the daemon, and its last numbers of images learned and matched."""
 
     name: str = field(default_factory=lambda: secrets.token_hex(16))
     last: int = 0
+    last_matched: int = 0
 
 
 @dataclass(slots=True)
@@ -208,11 +209,14 @@ class _Run:
                 result=bool(mode.results),
             )
         else:
+            if not slot.number:
+                slot.number = self.session.last_matched = self.session.last_matched + 1
             verb = protocol.Find if mode.find else protocol.Match
             request = verb(
                 model=model,
                 sample=layout,
                 sender=sender,
+                serial=(self.session.name, slot.number),
                 kind=slot.kind,
                 masks=bool(mode.masks),
                 anomaly_map=bool(mode.anomaly_map),

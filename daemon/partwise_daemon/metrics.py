@@ -12,6 +12,11 @@ from partwise_learner.errors import BadSettings
 
 from .wire.replies import ModelInfo, Status
 
+_MODEL_COUNTERS = {
+    "learned": ("images_learned", "Images learned"),
+    "matched": ("images_matched", "Images matched"),
+    "odd": ("odd_verdicts", "Images and objects called odd, and unknown views"),
+}
 _MODEL_GAUGES = {
     "images": "Images that the model has learned",
     "frozen": "1 if the model only matches",
@@ -77,15 +82,20 @@ class _StatusCollector(Collector):
             ("queued_bytes", "Size of the images not yet journalled", status.queued_bytes),
             ("journalled_images", "Images since their model's last checkpoint", status.journalled),
             ("set_aside_images", "Images whose learning crashed", len(status.set_aside)),
-            ("disk_bytes", "Size of the state", status.disk_bytes),
-            ("storage_failing", "1 while the state cannot be written", status.storage_error is not None),
+            ("disk_bytes", "Size of the state, with the record", status.disk_bytes),
+            ("record_bytes", "Size of the record of verdicts", status.record_bytes),
+            (
+                "storage_failing",
+                "1 while the state or record cannot be written",
+                status.storage_error is not None,
+            ),
         ):
             yield GaugeMetricFamily(f"partwise_{name}", meaning, value)
 
 
 def _model_metrics(models: list[ModelInfo]) -> Iterator[Metric]:
-    for name in ("learned", "matched"):
-        counter = CounterMetricFamily(f"partwise_images_{name}", f"Images {name}", labels=["model"])
+    for name, (metric, meaning) in _MODEL_COUNTERS.items():
+        counter = CounterMetricFamily(f"partwise_{metric}", meaning, labels=["model"])
         for model in models:
             counter.add_metric([model.name], getattr(model, name))
         yield counter

@@ -10,10 +10,13 @@ from typing import Any, Self
 import platformdirs
 import zmq
 
+from partwise_learner.errors import BadSettings
 from partwise_learner.images import Frame, ImageLike
 from partwise_learner.online import model_class
 
 from .models.activity import Activity
+from .models.deferred import Deferred
+from .models.recorder import Recorder
 from .models.recovery import open_registry, replay
 from .models.registry import Registry
 from .models.writer import Writer
@@ -26,7 +29,7 @@ from .store.commits import Committer
 from .store.database import Database
 from .timers import TICK, Timers
 from .wire import protocol
-from .wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
+from .wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL, DEFAULT_RECORD_MB
 from .wire.endpoints import Endpoint
 from .wire.errors import Frozen, WrongShape
 from .wire.limits import MAX_PART_BYTES, WINDOW
@@ -37,6 +40,7 @@ from .wire.sockets import keep_alive, readable
 log = logging.getLogger(__name__)
 
 _RECEIVE_AT_ONCE = 256  # so that a flood of requests cannot starve the writer
+_MOST_RECORD_MB = 2**20
 
 
 def default_state() -> Path:
@@ -59,6 +63,9 @@ class Daemon:
         A folder made by `partwise keys`. Required unless only this machine can reach `bind`.
     publish_port : int, optional
         The port of the published stream; by default a free one.
+    record_limit : int
+        Megabytes for the record of verdicts, which holds the pictures of odd images. 0 keeps no record,
+        and deletes the one that is there.
 
     Examples
     --------
@@ -74,7 +81,12 @@ class Daemon:
         *,
         keys: str | os.PathLike[str] | None = None,
         publish_port: int | None = None,
+        record_limit: int = DEFAULT_RECORD_MB,
     ) -> None:
+        if not (isinstance(record_limit, int) and 0 <= record_limit <= _MOST_RECORD_MB):
+            raise BadSettings(
+                f"the record's limit is 0 to {_MOST_RECORD_MB:,} whole MB, not {record_limit!r}"
+            )
         self.state = Path(state).expanduser() if state else default_state()
         self._stopping = False
         with contextlib.ExitStack() as stack:
@@ -102,8 +114,10 @@ class Daemon:
             self._router = Router(requests, activity.rejected)
             self._publisher = Publisher(stream, registry)
             disk = stack.enter_context(contextlib.closing(Committer(database, self._local.wake)))
-            self._writer = Writer(registry, self._publisher, activity, pool, disk)
-            self._service = Service(registry, self._writer, activity, publish_port)
+            recorder = stack.enter_context(contextlib.closing(Recorder(registry, record_limit * 2**20)))
+            self._deferred = Deferred(self._local.wake)
+            self._writer = Writer(registry, self._publisher, recorder, activity, pool, disk)
+            self._service = Service(registry, self._writer, recorder, self._deferred, activity, publish_port)
             self._timers = Timers(registry, self._publisher, activity, disk)
             self._timers.save_all()
             self.close = stack.pop_all().close
@@ -121,8 +135,10 @@ class Daemon:
                     if self._local.fileno() in ready:
                         self._local.woken()
                 self._receive()
+                self._deferred.send()
                 self._writer.step()
             self._writer.drain()
+            self._deferred.send(wait=True)
             self._publisher.publish_snapshots(0.0)
         finally:
             self._local.close()

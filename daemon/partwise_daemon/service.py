@@ -1,32 +1,40 @@
 """What each request does."""
 
-import logging
 import time
 from importlib.metadata import version
-
-from partwise_learner.errors import PartwiseError
+from typing import Any
 
 from .models.activity import Activity
+from .models.deferred import Deferred, outcome_of
 from .models.inbox import Call, Outcome
+from .models.recorder import Recorder
 from .models.registry import Registry
 from .models.writer import Writer
 from .store import ledger
 from .wire import protocol
-from .wire.errors import BadRequest, InternalError
+from .wire.errors import BadRequest
 from .wire.fingerprints import pack_model
 from .wire.replies import Hello, Status
 
-log = logging.getLogger(__name__)
+_LATER = object()  # in place of an outcome that is yet to come
 
 
 class Service:
-    """Images queue for the writer. All else is answered at once, so a query never waits behind a feeder."""
+    """Images queue for the writer. A query goes ahead of them, so it never waits behind a feeder."""
 
     def __init__(
-        self, registry: Registry, writer: Writer, activity: Activity, publish_port: int | None
+        self,
+        registry: Registry,
+        writer: Writer,
+        recorder: Recorder,
+        deferred: Deferred,
+        activity: Activity,
+        publish_port: int | None,
     ) -> None:
         self._registry = registry
         self._writer = writer
+        self._recorder = recorder
+        self._deferred = deferred
         self._activity = activity
         self._hello = Hello(version("partwise"), publish_port)
 
@@ -34,22 +42,20 @@ class Service:
         request = call.request
         if isinstance(request, _AFTER_COMMITTED):
             self._writer.drain()
-        outcome: Outcome
-        try:
-            if isinstance(request, protocol.SampleRequest):
-                self._writer.inbox.put(call)
-                return
-            outcome = self._perform(request, call.data)
-        except PartwiseError as error:
-            outcome = error
-        except Exception as fault:
-            log.exception("a request failed")
-            outcome = InternalError(f"the request failed: {type(fault).__name__}: {fault}")
-        call.answer(outcome, False)
+        outcome = outcome_of(lambda: self._perform(call))
+        if outcome is not _LATER:
+            call.answer(outcome, False)
 
-    def _perform(self, request: protocol.Request, data: bytes) -> Outcome:
-        registry = self._registry
-        match request:
+    def _perform(self, call: Call) -> Any:
+        registry, data = self._registry, call.data
+        match request := call.request:
+            case protocol.SampleRequest():
+                self._writer.inbox.put(call)
+                return _LATER
+            case protocol.RecordQuery(model=name):
+                self._deferred.check_room()
+                self._deferred.add(call, self._recorder.answer(registry[name], request))
+                return _LATER
             case protocol.GetSnapshot(model=name, at=at):
                 return registry[name].snapshot_at(at)
             case protocol.Describe(model=name):
@@ -75,10 +81,10 @@ class Service:
             case protocol.Edit():
                 return registry.edit(request, data).info()
             case protocol.Import(model=name, replace=replace):
-                return registry.import_model(name, data, replace).info()
+                return self._once_erased(call, registry.import_model(name, data, replace).info())
             case protocol.Delete(model=name, confirm=confirm):
                 registry.delete(name, confirm)
-                return None
+                return self._once_erased(call, None)
             case protocol.OpenFeed(model=name, name=feed, again=again):
                 return ledger.open_feed(registry.database, registry[name].name, feed, again)
             case protocol.FinishFeed(model=name, name=feed):
@@ -86,8 +92,13 @@ class Service:
                 return None
         raise BadRequest(f"unknown request {type(request).__name__}")
 
+    def _once_erased(self, call: Call, outcome: Outcome) -> object:
+        """Answer when the record of the model that was there has gone too."""
+        self._deferred.add(call, self._recorder.then(lambda: outcome))
+        return _LATER
+
     def _status(self) -> Status:
-        activity, registry = self._activity, self._registry
+        activity, registry, recorder = self._activity, self._registry, self._recorder
         return Status(
             version=self._hello.version,
             uptime=time.monotonic() - activity.started,
@@ -95,12 +106,14 @@ class Service:
             queued=self._writer.waiting,
             queued_bytes=self._writer.inbox.bytes,
             journalled=sum(len(hosted.backlog) for hosted in registry),
-            disk_bytes=registry.database.size(),
-            storage_error=activity.storage_error,
+            disk_bytes=registry.database.size() + recorder.size,
+            storage_error=activity.storage_error or recorder.error,
             rejections=dict(activity.rejections),
             latency=activity.latency,
             set_aside=registry.journal.all_set_aside(),
             models=sorted((hosted.info() for hosted in registry), key=lambda model: model.name),
+            record_bytes=recorder.size,
+            record_limit=recorder.limit,
         )
 
 

@@ -195,7 +195,7 @@ def test_a_full_disk_gives_errors_and_no_false_acknowledgements(daemon, client):
 
     limit_files(daemon, resource.RLIM_INFINITY)
     client.learn_many(IMAGES[:20])
-    assert client.status().storage_error is None
+    wait_until(lambda: client.status().storage_error is None)
     daemon.kill()
     daemon.start()
     stream = [*IMAGES[:10], *itertools.islice(itertools.cycle(IMAGES[10:]), count - 10), *IMAGES[:20]]

@@ -16,7 +16,7 @@ import pytest
 import faults
 from daemons import edit_state, state_files
 from partwise_clients.cli.main import main
-from partwise_daemon.store.database import seal
+from partwise_daemon.store.sqlite_file import seal
 from peers import peer
 from scenes import KITE, scenes
 

@@ -32,12 +32,13 @@ class Activity:
         self._reported: dict[str, int] = {}
         self._advised: dict[str, str | None] = {}
 
-    def answered(self, hosted: HostedModel, call: Call, *, learned: bool) -> None:
+    def answered(self, hosted: HostedModel, call: Call, *, learned: bool, odd: int) -> None:
         seconds = time.monotonic() - call.arrived
         self._counts[bisect.bisect_left(_LATENCY_BOUNDS, seconds)] += 1
         self._seconds += seconds
         hosted.learned += learned
         hosted.matched += not learned
+        hosted.odd += odd
 
     def rejected(self, error: PartwiseError) -> None:
         code, now = code_of(error), time.monotonic()

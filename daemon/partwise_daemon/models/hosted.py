@@ -9,7 +9,8 @@ import msgspec
 
 from partwise_learner.errors import BadInput
 from partwise_learner.images import Frame
-from partwise_learner.online import OnlineModel
+from partwise_learner.online import Mapped, OnlineModel
+from partwise_learner.results import Match
 
 from ..store.database import Database
 from ..store.history import History, history_row, is_due
@@ -30,19 +31,20 @@ _revisions = itertools.count(1)
 class HostedModel:
     """`revision` rises with every change; `backlog` holds the journal entries since the last checkpoint."""
 
-    def __init__(self, name: str, model: OnlineModel, database: Database) -> None:
+    def __init__(self, name: str, model_id: str, model: OnlineModel, database: Database) -> None:
         self.name = name
+        self.id = model_id
         self.model = model
         self.history = History(database, name)
         self.taught = Taught(database, name)
         self.revision = next(_revisions)
-        self.learned = self.matched = 0
+        self.learned = self.matched = self.odd = 0
         self.backlog: list[int] = []
         self._backlog_bytes = 0
         self._backlog_since = 0.0
 
-    def learn(self, request: Learn, prepared: Any, *, answer: bool) -> msgspec.Struct | None:
-        """Learn a request's sample, and give its match only if someone will read it.
+    def learn(self, request: Learn, prepared: Any, *, answer: bool, recorded: bool = False) -> Any:
+        """Learn a request's sample, and give its match only as far as an answer or the record needs it.
 
         Every image passes here, one at a time and in a replay too, so this is where repeats are refused.
         """
@@ -50,8 +52,8 @@ class HostedModel:
         if fingerprint is not None and not request.again and self.taught.has(request.label, fingerprint):
             raise Known("the model has learned this image already")
         match = None
-        if answer:
-            match = self.model.learn(prepared)
+        if answer or recorded:
+            match = self.model.learn(prepared, anomaly_map="odd" if recorded else False, brief=not answer)
         else:
             self.model.absorb(prepared)
         if fingerprint is not None:
@@ -61,18 +63,26 @@ class HostedModel:
             self.history.add(self.snapshot, self.encoded_snapshot)
         return match
 
-    def match(self, prepared: Any, **extras: bool) -> msgspec.Struct:
+    def match(self, prepared: Any, *, masks: bool, anomaly_map: Mapped) -> msgspec.Struct:
         """A frozen part model watches what it matches for drift, which changes its snapshot alone."""
         was_drifting = getattr(self.model, "drifting", None)
-        match = self.model.match(prepared, **extras)
+        match = self.model.match(prepared, masks=masks, anomaly_map=anomaly_map)
         if getattr(self.model, "drifting", None) != was_drifting:
             self.changed()
         return match
 
-    def find(self, scene: Sample, **extras: bool) -> list[msgspec.Struct]:
+    def find(self, scene: Sample, *, masks: bool, anomaly_map: Mapped) -> list[msgspec.Struct]:
         if not (hasattr(self.model, "find") and isinstance(scene, Frame)):
             raise BadInput("only a part model finds objects, and only in an image")
-        return self.model.find(scene, **extras)
+        return self.model.find(scene, masks=masks, anomaly_map=anomaly_map)
+
+    def is_typical(self, match: Any, *, learned: bool) -> bool | None:
+        """A view is odd if it is unknown. That is no news while a model is still being taught its objects."""
+        if isinstance(match, Match):
+            return match.typical
+        if not match.scores or (learned and not getattr(self.model, "converged", False)):
+            return None
+        return match.label is not None
 
     def changed(self) -> None:
         self.revision = next(_revisions)
@@ -116,7 +126,7 @@ class HostedModel:
         if images is None or images >= self.model.images:
             return self.encoded_snapshot
         if (kept := self.history.snapshot_at(images)) is None:
-            first = self.history.rows()[0]["images"]
+            first = self.history.first
             raise BadInput(f"the model {self.name!r} was imported at image {first}, and has no earlier past")
         return kept
 
@@ -140,4 +150,14 @@ class HostedModel:
             learned=self.learned,
             matched=self.matched,
             advice=self.advice,
+            odd=self.odd,
+            id=self.id,
+            first_image=self.history.first,
+            calibrated=_gives_verdicts(snapshot),
         )
+
+
+def _gives_verdicts(snapshot: Any) -> bool:
+    if hasattr(snapshot, "objects"):
+        return bool(snapshot.objects)
+    return any(category.threshold is not None for category in snapshot.categories)

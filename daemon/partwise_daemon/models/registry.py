@@ -1,6 +1,7 @@
 """The daemon's named models, and the changes to them other than learning."""
 
 import logging
+import secrets
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..store.database import Database
 from ..store.former_rates import add_former_rate, former_rates
 from ..store.journal import Journal
 from ..store.ledger import Refusals
-from ..store.model_files import model_names, read_checkpoint
+from ..store.model_files import model_names, read_checkpoint, read_id, write_id
 from ..wire.defaults import DEFAULT_MODEL
 from ..wire.errors import Conflict, NoSuchModel
 from ..wire.fingerprints import Fingerprints, unpack_fingerprints
@@ -30,7 +31,8 @@ _RATE = "false_alarm_rate"  # the one setting that an edit can change
 class Registry:
     """Each change is on the disk before it shows in memory.
 
-    Make one only when every committed image has been learned and no write is under way.
+    Make one only when every committed image has been learned and no write is under way. `ids` holds the
+    models' ids, and may be read from any thread.
     """
 
     def __init__(self, database: Database) -> None:
@@ -39,8 +41,10 @@ class Registry:
         self.refusals = Refusals(database)
         self._models: dict[str, HostedModel] = {}
         for name in model_names(database):
-            self._models[name] = hosted = HostedModel(name, read_checkpoint(database, name), database)
+            hosted = HostedModel(name, read_id(database, name), read_checkpoint(database, name), database)
             hosted.taught.load()
+            self._models[name] = hosted
+        self._list_ids()
 
     def __iter__(self) -> Iterator[HostedModel]:
         return iter(self._models.values())
@@ -91,6 +95,7 @@ class Registry:
                 self._erase(name)
                 self.refusals.write(self.refusals.unsaved())  # no replay would find them again
             del self._models[name]
+            self._list_ids()
         log.info("deleted the model %r, of %d images", name, images)
 
     def edit(self, request: Edit, data: bytes) -> HostedModel:
@@ -140,22 +145,27 @@ class Registry:
         check_model_name(name)
         if name not in self._models and len(self._models) >= MAX_MODELS:
             raise Conflict(f"the daemon has reached its limit of {MAX_MODELS} models; delete one first")
-        hosted = HostedModel(name, model, self.database)
+        hosted = HostedModel(name, secrets.token_hex(8), model, self.database)
         hosted.history.add(hosted.snapshot, hosted.encoded_snapshot)
         checkpoint = self.capture(hosted)
         with self.database.transaction():
             self._erase(name, keep_feeds=keep_feeds)
             checkpoint.write()
             hosted.taught.write(taught or {})
+            write_id(self.database, name, hosted.id)
         checkpoint.saved()
         hosted.taught.saved(taught or {})
         self._models[name] = hosted
+        self._list_ids()
         log.info("stored the %s model %r, of %d images", model.kind, name, model.images)
         return hosted
 
+    def _list_ids(self) -> None:
+        self.ids = frozenset(hosted.id for hosted in self)
+
     def _erase(self, name: str, *, keep_feeds: bool = False) -> None:
         self.database.run("DELETE FROM models WHERE name = ?", name)
-        tables = "journal", "set_aside", "history", "taught", "former_rates"
+        tables = "journal", "set_aside", "history", "taught", "former_rates", "model_ids"
         for table in tables if keep_feeds else (*tables, "feeds"):
             self.database.run(f"DELETE FROM {table} WHERE model = ?", name)
 

@@ -1,6 +1,7 @@
 """The way of an image: validate, commit in a group, prepare on any thread, then learn in order."""
 
 import logging
+import time
 from collections import deque
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
@@ -8,15 +9,18 @@ from typing import Any, Protocol
 
 from partwise_learner.errors import BadInput, PartwiseError
 from partwise_learner.images.frame import Frame
+from partwise_learner.online import Mapped
 
 from ..store.commits import Committer
 from ..store.ledger import PendingNumbers
 from ..wire.errors import Frozen, InternalError, WrongShape
-from ..wire.protocol import Find, Learn, Match, SampleRequest
+from ..wire.protocol import Find, Judge, Learn, SampleRequest
+from ..wire.replies import without_map
 from ..wire.samples import Sample, unpack_sample
 from .activity import Activity
 from .hosted import HostedModel
 from .inbox import Call, Inbox, Outcome
+from .recorder import Recorder
 from .recovery import recover_from
 from .registry import Registry
 
@@ -32,7 +36,9 @@ class VerdictListener(Protocol):
 
     def wants_verdicts(self, model: str) -> bool: ...
 
-    def publish_verdicts(self, request: SampleRequest, sample: Sample, matches: list[Any]) -> None: ...
+    def publish_verdicts(
+        self, request: SampleRequest, sample: Sample, when: float, matches: list[Any]
+    ) -> None: ...
 
 
 @dataclass(slots=True)
@@ -56,6 +62,7 @@ class Writer:
         self,
         registry: Registry,
         listener: VerdictListener,
+        recorder: Recorder,
         activity: Activity,
         pool: Executor,
         disk: Committer,
@@ -63,6 +70,7 @@ class Writer:
         self.inbox = Inbox()
         self._registry = registry
         self._listener = listener
+        self._recorder = recorder
         self._activity = activity
         self._pool = pool
         self._disk = disk
@@ -191,11 +199,19 @@ class Writer:
         if isinstance(outcome, PartwiseError):
             job.call.answer(outcome, job.duplicate)
             return
-        job.call.answer(None if isinstance(request, Learn) and not request.result else outcome, job.duplicate)
+        matches = outcome if isinstance(outcome, list) else [] if outcome is None else [outcome]
+        shown = matches if _wants_map(request) else [without_map(match) for match in matches]
+        if isinstance(request, Judge):
+            job.duplicate = self._recorder.is_repeat(request)
+        when = time.time()  # before the reply, so that no client finds its verdict in the future
+        answered = shown and not (isinstance(request, Learn) and not request.result)
+        job.call.answer(shown if isinstance(request, Find) else shown[0] if answered else None, job.duplicate)
         if job.hosted and job.sample and not job.duplicate:
-            self._activity.answered(job.hosted, job.call, learned=job.learns)
-            matches = outcome if isinstance(outcome, list) else [outcome]
-            self._listener.publish_verdicts(request, job.sample, matches)
+            verdicts = [(match, job.hosted.is_typical(match, learned=job.learns)) for match in matches]
+            odd = sum(typical is False for _, typical in verdicts)
+            self._activity.answered(job.hosted, job.call, learned=job.learns, odd=odd)
+            self._recorder.note(job.hosted, request, job.sample, when, verdicts)
+            self._listener.publish_verdicts(request, job.sample, when, shown)
 
     def _learn(self, job: _Job, request: Learn) -> Outcome:
         assert job.hosted and job.prepared
@@ -203,7 +219,9 @@ class Writer:
         try:
             self._registry.refusals.check_chain(request)
             answer = request.result or self._listener.wants_verdicts(request.model)
-            outcome = job.hosted.learn(request, job.prepared.result(), answer=answer)
+            outcome = job.hosted.learn(
+                request, job.prepared.result(), answer=answer, recorded=bool(self._recorder.limit)
+            )
         except BadInput as error:
             self._registry.refusals.add(request, error)
             outcome = error
@@ -216,21 +234,22 @@ class Writer:
     def _match(self, job: _Job) -> Any:
         assert job.hosted and job.sample
         request = job.request
-        extras = (
-            {"masks": request.masks, "anomaly_map": request.anomaly_map}
-            if isinstance(request, Match | Find)
-            else {}
-        )
+        masks = isinstance(request, Judge) and request.masks
+        mapped: Mapped = _wants_map(request) or ("odd" if self._recorder.limit else False)
         try:
             if isinstance(request, Find):
-                return job.hosted.find(job.sample, **extras)
+                return job.hosted.find(job.sample, masks=masks, anomaly_map=mapped)
             assert job.prepared
-            return job.hosted.match(job.prepared.result(), **extras)
+            return job.hosted.match(job.prepared.result(), masks=masks, anomaly_map=mapped)
         except BadInput as error:
             return error
         except Exception as fault:
             log.exception("matching an image failed")
             return InternalError(f"matching failed: {type(fault).__name__}: {fault}")
+
+
+def _wants_map(request: SampleRequest) -> bool:
+    return isinstance(request, Judge) and request.anomaly_map
 
 
 def _fitting_sample(request: SampleRequest, data: bytes, hosted: HostedModel) -> Sample:

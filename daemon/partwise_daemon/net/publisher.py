@@ -62,11 +62,13 @@ class Publisher:
     def wants_verdicts(self, model: str) -> bool:
         return any(topic(kind, model).startswith(self._prefixes) for kind in ("verdict", "picture"))
 
-    def publish_verdicts(self, request: SampleRequest, sample: Sample, matches: list[Any]) -> None:
+    def publish_verdicts(
+        self, request: SampleRequest, sample: Sample, when: float, matches: list[Any]
+    ) -> None:
         """A message for each match, of which a scene may have several."""
         if not self._prefixes or not matches:
             return
-        header = VerdictHeader(request.model, request.sender, time.time(), isinstance(request, Learn))
+        header = VerdictHeader(request.model, request.sender, when, isinstance(request, Learn))
         if (subject := topic("verdict", request.model)).startswith(self._prefixes):
             for match in matches:
                 self.socket.send_multipart([subject, encode(header), encode(match)])

@@ -1,12 +1,14 @@
 """A model's past snapshots: dense at its start and near the present, sparse in between."""
 
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from ..wire.protocol import encode
 from ..wire.replies import HistoryRow
-from .database import Database, seal
+from .database import Database
+from .sqlite_file import seal
 
 Entries = dict[int, tuple[HistoryRow, bytes]]  # by image count: the row, and the encoded snapshot
 
@@ -67,6 +69,12 @@ class History:
 
     def saved(self, entries: Entries) -> None:
         self._unsaved = {images: entry for images, entry in self._unsaved.items() if images not in entries}
+
+    @cached_property
+    def first(self) -> int:
+        """The image count at which the past starts, and which thinning always keeps."""
+        [(stored,)] = self._database.run("SELECT min(images) FROM history WHERE model = ?", self._model)
+        return min(self._unsaved, default=0) if stored is None else stored
 
     def rows(self) -> list[HistoryRow]:
         stored = self._database.run("SELECT images, measures FROM history WHERE model = ?", self._model)

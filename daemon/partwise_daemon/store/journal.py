@@ -7,7 +7,8 @@ import msgspec
 
 from ..wire.protocol import Learn, encode
 from ..wire.replies import SetAside
-from .database import Database, seal
+from .database import Database
+from .sqlite_file import seal
 
 MAX_SET_ASIDE = 100
 
@@ -25,9 +26,7 @@ class Journal:
     def append(self, entries: Sequence[tuple[Learn, bytes]]) -> list[int]:
         """Call within a transaction. Returns the entries' ids."""
         rows = [(next(self._ids), entry[0].model, seal(encode(entry))) for entry in entries]
-        if rows:  # in one statement, since each has to win the GIL back from the learner
-            places = ", ".join(["(?, ?, ?)"] * len(rows))
-            self._database.run(f"INSERT INTO journal VALUES {places}", *itertools.chain(*rows))
+        self._database.insert("journal", rows)
         return [row[0] for row in rows]
 
     def ids(self) -> list[int]:

@@ -9,8 +9,9 @@ import msgspec
 from partwise_learner.migration import Migrations, migrate
 from partwise_learner.views.labels import standard_spelling
 
-from .database import STATE_VERSION, Database, seal
+from .database import STATE_VERSION, Database
 from .model_files import model_names, read_checkpoint
+from .sqlite_file import seal
 
 log = logging.getLogger(__name__)
 
@@ -112,4 +113,10 @@ def _only_category(snapshot: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-MIGRATIONS: Migrations[Database] = {2: _to_format_2}
+def _to_format_3(database: Database) -> None:
+    """Each model has an id, under which the record knows it."""
+    database.run("CREATE TABLE model_ids (model TEXT PRIMARY KEY, id TEXT NOT NULL)")
+    database.run("INSERT INTO model_ids SELECT name, lower(hex(randomblob(8))) FROM models")
+
+
+MIGRATIONS: Migrations[Database] = {2: _to_format_2, 3: _to_format_3}

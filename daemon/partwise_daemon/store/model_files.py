@@ -13,6 +13,16 @@ def model_names(database: Database) -> list[str]:
     return [name for (name,) in database.run("SELECT name FROM models")]
 
 
+def read_id(database: Database, name: str) -> str:
+    if not (rows := database.run("SELECT id FROM model_ids WHERE model = ?", name)):
+        raise database.damaged(f"the model {name!r} has no id")
+    return rows[0][0]
+
+
+def write_id(database: Database, name: str, model_id: str) -> None:
+    database.run("INSERT INTO model_ids VALUES (?, ?)", name, model_id)
+
+
 def read_checkpoint(database: Database, name: str) -> OnlineModel:
     [(data,)] = database.run("SELECT checkpoint FROM models WHERE name = ?", name)
     try:

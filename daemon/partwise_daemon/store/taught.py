@@ -10,7 +10,8 @@ from partwise_learner.views.labels import standard_spelling
 from ..wire.fingerprints import Fingerprints
 from ..wire.limits import MAX_FINGERPRINTS
 from ..wire.protocol import Marked
-from .database import Database, seal
+from .database import Database
+from .sqlite_file import seal
 
 _ROW_FINGERPRINTS = 8192  # the oldest are forgotten by whole rows; shorter ones would load more slowly
 _KEPT_SHARE = 0.9  # of the limit, after trimming; nearer to 1, the pause for it would come more often

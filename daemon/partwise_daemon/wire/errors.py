@@ -11,6 +11,10 @@ class NoSuchModel(PartwiseError, LookupError):
     """A name that no model has."""
 
 
+class NoSuchVerdict(PartwiseError, LookupError):
+    """An id that no kept verdict of the model has."""
+
+
 class Conflict(BadSettings):
     """A request at odds with what is stored."""
 
@@ -59,6 +63,7 @@ ERRORS: dict[str, type[PartwiseError]] = {
     "bad_model": BadModel,
     "bad_state": BadState,
     "no_such_model": NoSuchModel,
+    "no_such_verdict": NoSuchVerdict,
     "conflict": Conflict,
     "frozen": Frozen,
     "skipped": Skipped,

@@ -12,6 +12,9 @@ MAX_FINGERPRINTS = 10_000_000  # a model's; each takes 8 bytes of memory, of the
 MAX_CLIENTS = 100_000
 CLIENT_IDLE_SECONDS = 30 * 86_400
 
+MAX_PAGE = 200  # odd verdicts in a reply
+MAX_SPANS = 2000
+
 WINDOW = 64  # requests that a client may have in flight
 MAX_QUEUED_BYTES = 256 * 2**20
 MAX_UNREAD_BYTES = 16 * 2**20  # of large replies, to one peer

@@ -15,13 +15,14 @@ from partwise_learner.storage import MAX_MODEL_BYTES
 
 from .defaults import DEFAULT_MODEL
 from .errors import BadRequest
-from .limits import MAX_HEADER_BYTES, MAX_NAME_LENGTH, MAX_PART_BYTES
+from .limits import MAX_HEADER_BYTES, MAX_NAME_LENGTH, MAX_PAGE, MAX_PART_BYTES, MAX_SPANS
 from .samples import FrameLayout, Layout, Text, unpack_sample
 
 VERSION = 1
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Ordinal = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
+Time = Annotated[float, msgspec.Meta(ge=-1e18, le=1e18)]  # seconds since 1970; the bounds refuse NaN
 Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)]
 Fingerprint = Annotated[int, msgspec.Meta(ge=0)]  # 64 bits that stand for a stored image
 Marked = tuple[Fingerprint, Text | None]  # with the label
@@ -46,11 +47,11 @@ class SampleRequest(ModelRequest, kw_only=True):
     sample: Layout
     sender: Text = ""
     kind: Name | None = None  # of the model that the frame was made for
+    serial: tuple[Name, Ordinal] | None = None  # (client, sequence number)
 
 
 class Learn(SampleRequest, kw_only=True, tag="learn"):
     label: Text | None = None
-    serial: tuple[Name, Ordinal] | None = None  # (client, sequence number)
     chained: bool = False  # refused if the number before it was
     fitted: bool = False  # has no effect, but clients and journals of 0.1.0 hold it
     feed: tuple[Text, Ordinal] | None = None  # (name, position after this input)
@@ -59,14 +60,19 @@ class Learn(SampleRequest, kw_only=True, tag="learn"):
     result: bool = True
 
 
-class Match(SampleRequest, kw_only=True, tag="match"):
+class Judge(SampleRequest, kw_only=True):
+    """Its numbers are apart from those of `Learn`, and only keep a resent one from being counted twice."""
+
     masks: bool = False
     anomaly_map: bool = False
 
 
-class Find(SampleRequest, kw_only=True, tag="find"):
-    masks: bool = False
-    anomaly_map: bool = False
+class Match(Judge, kw_only=True, tag="match"):
+    pass
+
+
+class Find(Judge, kw_only=True, tag="find"):
+    pass
 
 
 class Greet(Request, kw_only=True, tag="hello"):
@@ -87,6 +93,36 @@ class GetSnapshot(ModelRequest, kw_only=True, tag="snapshot"):
 
 class GetHistory(ModelRequest, kw_only=True, tag="history"):
     pass
+
+
+class RecordQuery(ModelRequest, kw_only=True):
+    pass
+
+
+class Selection(RecordQuery, kw_only=True):
+    """The verdicts of `since <= time < until`, given while the model had at most `at` images."""
+
+    since: Time | None = None
+    until: Time | None = None
+    at: Count | None = None
+    learned: bool | None = None
+
+
+class GetVerdictCounts(Selection, kw_only=True, tag="verdict_counts"):
+    spans: Annotated[int, msgspec.Meta(ge=1, le=MAX_SPANS)] = 300
+
+
+class GetOddVerdicts(Selection, kw_only=True, tag="odd_verdicts"):
+    source: Text | None = None
+    sender: Text | None = None
+    reason: Text | None = None
+    before: Ordinal | None = None
+    offset: Count = 0
+    limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_PAGE)] = 50
+
+
+class GetOddVerdict(RecordQuery, kw_only=True, tag="odd_verdict"):
+    verdict: Count
 
 
 class Export(ModelRequest, kw_only=True, tag="export"):
@@ -242,12 +278,13 @@ class _AnyHeader(msgspec.Struct):
 
 
 _Query = Greet | GetStatus | Describe | GetSnapshot | GetHistory | Export | GetFeeds | AskKnown
+_Record = GetVerdictCounts | GetOddVerdicts | GetOddVerdict
 _Change = Create | Import | Delete | OpenFeed | FinishFeed | Remember
 _Edit = functools.reduce(
     operator.or_,
     [*(edit for edit in Edit.__subclasses__() if edit is not PictureEdit), *PictureEdit.__subclasses__()],
 )
-_requests = msgspec.msgpack.Decoder(Learn | Match | Find | _Query | _Change | _Edit)
+_requests = msgspec.msgpack.Decoder(Learn | Match | Find | _Query | _Record | _Change | _Edit)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError, ValueError, OverflowError)
 
 

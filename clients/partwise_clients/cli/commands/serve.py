@@ -6,7 +6,7 @@ import logging
 import signal
 from typing import Any
 
-from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL
+from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL, DEFAULT_RECORD_MB
 from partwise_learner.errors import BadSettings
 
 from ..kernels import loading_kernels
@@ -35,6 +35,14 @@ def add_parser(subparsers: Any) -> None:
         "--publish-port", type=int, metavar="PORT", help="port of the published stream (default: a free one)"
     )
     parser.add_argument("--metrics", type=int, metavar="PORT", help="serve Prometheus metrics on loopback")
+    parser.add_argument(
+        "--record-limit",
+        type=int,
+        metavar="MB",
+        default=DEFAULT_RECORD_MB,
+        help="room for the record of verdicts, which keeps the pictures of odd images; "
+        "0 keeps no record, and deletes the one that is there (default: %(default)s)",
+    )
     parser.add_argument(
         "--model",
         metavar="NAME",
@@ -68,7 +76,13 @@ def run(args: argparse.Namespace) -> int:
 
     with contextlib.ExitStack() as stack:
         with loading_kernels():  # the state folder survives a sudden end
-            daemon = Daemon(args.state, args.bind, keys=args.keys, publish_port=args.publish_port)
+            daemon = Daemon(
+                args.state,
+                args.bind,
+                keys=args.keys,
+                publish_port=args.publish_port,
+                record_limit=args.record_limit,
+            )
         stack.enter_context(daemon)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # as yet there is nothing to save
         daemon.registry.create(args.model, args.kind, settings)
@@ -89,6 +103,12 @@ def run(args: argparse.Namespace) -> int:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop())
         log.info("state in %s", daemon.state)
+        if args.record_limit:
+            log.info(
+                "keeping up to %d MB of odd verdicts and their pictures, which every client may read; "
+                "--record-limit 0 keeps none",
+                args.record_limit,
+            )
         print(f"Partwise is ready on {daemon.endpoint}", flush=True)
         daemon.run()
     return 0
