@@ -1,10 +1,15 @@
+import contextlib
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+
+from partwise_learner import Learner
+from scenes import scenes
 
 PARTWISE = str(Path(sys.executable).with_name("partwise"))
 QUIET = [
@@ -29,29 +34,73 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
-@pytest.fixture
-def dashboard(daemon):
-    """The address of `partwise dashboard` for `daemon`. It must log no traceback, and stop cleanly."""
-    command = [PARTWISE, "dashboard", "--connect", daemon.endpoint, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        try:
-            yield re.search(r"http://\S+", process.stdout.readline())[0]
-        finally:
-            process.terminate()
-            log = process.stdout.read()
-    assert process.returncode == 0 and "Traceback" not in log, log
+class Dashboard:
+    """`partwise dashboard`, which can be started again on its port. It must log nothing, and stop cleanly."""
+
+    def __init__(self, daemon, arguments):
+        self._command = [PARTWISE, "dashboard", "--connect", daemon.endpoint, *map(str, arguments)]
+        self.port = 0
+
+    def start(self):
+        command = [*self._command, "--port", str(self.port)]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        self.address = re.search(r"http://\S+", self._process.stdout.readline())[0]
+        self.port = urlsplit(self.address).port
+        return self
+
+    def stop(self):
+        self._process.terminate()
+        log, _ = self._process.communicate(timeout=60)
+        assert (self._process.returncode, log) == (0, "")
 
 
 @pytest.fixture
-def page(browser, dashboard):
-    """The open page. It must raise no error in a script, and fetch nothing from elsewhere."""
-    page = browser.new_page(viewport={"width": 1360, "height": 1000})
-    errors, requests = [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(dashboard)
-    page.locator(".summary .badge").wait_for(timeout=60_000)
-    yield page
-    page.close()
-    assert not errors
-    assert [url for url in requests if not url.startswith((dashboard, "data:"))] == []
+def new_dashboard():
+    with contextlib.ExitStack() as stack:
+
+        def start(daemon, *arguments):
+            dashboard = Dashboard(daemon, arguments).start()
+            stack.callback(dashboard.stop)
+            return dashboard
+
+        yield start
+
+
+@pytest.fixture
+def dashboard(new_dashboard, daemon):
+    return new_dashboard(daemon)
+
+
+@pytest.fixture
+def open_tab(browser, new_dashboard):
+    """Opens an address. No script may fail, be blocked, or fetch anything from elsewhere."""
+    tabs, faults = [], []
+
+    def open_(address, **options):
+        tab = browser.new_page(**{"viewport": {"width": 1360, "height": 1000}, **options})
+        tabs.append(tab)
+        tab.set_default_timeout(60_000)
+        own = f"http://{urlsplit(address).netloc}/", "data:"
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        tab.goto(address)
+        return tab
+
+    yield open_
+    for tab in tabs:
+        tab.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(open_tab, dashboard):
+    return open_tab(dashboard.address)
+
+
+@pytest.fixture(scope="session")
+def robot_model():
+    """The file of a model that has learned 100 robots, and gives verdicts."""
+    learner = Learner()
+    learner.learn_many(scenes(100))
+    return learner.to_bytes()

@@ -4,13 +4,16 @@ import argparse
 import contextlib
 import importlib.util
 import webbrowser
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import PartwiseError
 
 from ..options import add_client_options, open_client
 
-_PATIENCE = 2.0  # seconds of silence before the page says that it is not live
+if TYPE_CHECKING:
+    from ...client import Client
+
+_PATIENCE = 3.0  # seconds of silence before the page says that it is not live
 
 
 def add_parser(subparsers: Any) -> None:
@@ -27,11 +30,12 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if importlib.util.find_spec("bokeh") is None:
+    if not all(map(importlib.util.find_spec, ["flask", "waitress"])):
         raise PartwiseError(
             "this needs the dashboard extra; in the project's folder, run: pip install '.[dashboard]'"
         )
-    from ...dashboard.monitor import Monitor
+    from ...dashboard.app import create_app
+    from ...dashboard.recent import Recent
     from ...dashboard.server import serve
 
     def ready(address: str) -> None:
@@ -39,10 +43,13 @@ def run(args: argparse.Namespace) -> int:
         if args.open:
             webbrowser.open(address)
 
-    monitor = Monitor(lambda model: open_client(args, model=model, patience=_PATIENCE), args.model)
-    monitor.start()
-    with contextlib.closing(monitor):
-        serve(monitor, args.port, ready)
+    def connect(model: str) -> "Client":
+        return open_client(args, model=model, patience=_PATIENCE)
+
+    with contextlib.closing(Recent()) as recent:
+        with connect(args.model) as client:
+            recent.verdicts(client, client.info())  # a mistyped name is refused now
+        serve(create_app(connect, args.model, recent), args.port, ready)
     return 0
 
 
