@@ -21,6 +21,7 @@ COMMANDS: list[str] = [
     "serve",
     "feed",
     "match",
+    "verdicts",
     "evaluate",
     "accept",
     "ignore",

@@ -2,10 +2,13 @@
 
 import csv
 import sys
+import time
+from collections.abc import Sequence
 from typing import Any
 
 from .finding import Nothing
 from .terminal import printable
+from .times import for_programs
 
 VERDICTS = {True: "typical", False: "ODD", None: "no verdict"}
 _BOX_COLUMNS = ["box_x", "box_y", "box_width", "box_height"]
@@ -44,9 +47,12 @@ def describe(match: Any) -> str:
 
 
 class CsvWriter:
-    """Prints a row for each result, with columns for the parts or the labels of a snapshot."""
+    """Prints a row for each result, with columns for the parts or the labels of a snapshot.
 
-    def __init__(self, snapshot: Any) -> None:
+    The last columns are `time`, by default that of writing, and any `more` that `write` will be given.
+    """
+
+    def __init__(self, snapshot: Any, more: Sequence[str] = ()) -> None:
         if hasattr(snapshot, "parts"):
             ids = sorted(part.id for category in snapshot.categories for part in category.parts)
             columns = _PART_COLUMNS + [f"part{id}_{name}" for id in ids for name in ("found", "x", "y")]
@@ -54,12 +60,12 @@ class CsvWriter:
             columns += [f"mark_{name}_{axis}" for name in marks for axis in "xy"]
         else:
             columns = ["label", *(f"score_{known.label}" for known in snapshot.objects)]
-        self._columns = ["source", "error", "images", "score", *columns]
+        self._columns = ["source", "error", "images", "score", *columns, "time", *more]
         self._writer = csv.writer(sys.stdout, lineterminator="\n")
         self._writer.writerow(map(_cell, self._columns))
 
-    def write(self, result: Any) -> None:
-        row = _row(result)
+    def write(self, result: Any, **more: Any) -> None:
+        row = _row(result) | more | {"time": for_programs(more.get("time") or time.time())}
         self._writer.writerow(_cell(row.get(column)) for column in self._columns)
         sys.stdout.flush()
 

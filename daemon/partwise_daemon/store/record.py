@@ -110,7 +110,12 @@ class Record(SqliteFile):
         [(total,)] = self.run(f"SELECT count(*) {chosen}", *given.values())
         rows = self.run(
             f"SELECT id, verdict {chosen} AND id < ? ORDER BY id DESC LIMIT ? OFFSET ?",
-            *(*given.values(), wanted.before or 2**62, wanted.limit + 1, wanted.offset),
+            *(
+                *given.values(),
+                2**62 if wanted.before is None else wanted.before,
+                wanted.limit + 1,
+                wanted.offset,
+            ),
         )
         verdicts = [self._verdict(*row).without_pictures() for row in rows[: wanted.limit]]
         return OddPage(verdicts, total, verdicts[-1].id if 0 < len(verdicts) < len(rows) else None)

@@ -116,7 +116,7 @@ class GetOddVerdicts(Selection, kw_only=True, tag="odd_verdicts"):
     source: Text | None = None
     sender: Text | None = None
     reason: Text | None = None
-    before: Ordinal | None = None
+    before: Count | None = None
     offset: Count = 0
     limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_PAGE)] = 50
 

@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from partwise_learner.errors import BadSettings
 
 from ...wording import plural
@@ -122,12 +120,14 @@ def _report(
     pictures: Pictures | None,
     args: argparse.Namespace,
 ) -> int:
+    from partwise_daemon.wire.replies import without_map
+
     counts: Counter[str] = Counter()
     oddest = Oddest()
     try:
         for number, (image, results) in enumerate(answers, 1):
             for result in results:
-                write(result if args.anomaly_map else _without_map(result))
+                write(result if args.anomaly_map else without_map(result))
                 counts[_outcome(result)] += 1
             if hasattr(results[0], "error"):
                 warn(results[0].error)
@@ -146,10 +146,6 @@ def _report(
         if oddest:
             save_figure(oddest.draw(), args.plot)
     return 1 if counts["failed"] else 0
-
-
-def _without_map(result: Any) -> Any:
-    return msgspec.structs.replace(result, anomaly_map=None) if hasattr(result, "anomaly_map") else result
 
 
 def _outcome(result: Any) -> str:

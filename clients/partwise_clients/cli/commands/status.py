@@ -17,7 +17,7 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "status",
         help="show how the daemon is doing",
-        description="Show the daemon's load, storage and models. Exits with 1 if it cannot store images.",
+        description="Show the daemon's load, storage and models. Exits with 1 if it cannot write.",
     )
     parser.add_argument("--json", action="store_true", help="print it as JSON")
     add_client_options(parser, model=False)
@@ -39,6 +39,7 @@ def _print_status(status: "Status", endpoint: str) -> None:
         ("load", f"{status.rate:,.0f} images a second, {status.queued:,} waiting"),
         ("latency", _describe(status.latency)),
         ("disk", f"{status.disk_bytes / 2**20:,.1f} MB, with {status.journalled:,} images in the journal"),
+        ("record", _describe_record(status)),
         ("refused", ", ".join(f"{n:,} {code}" for code, n in status.rejections.items()) or "nothing"),
         *([("ERROR", status.storage_error)] if status.storage_error else []),
         *(("set aside", f"{it.source or 'an image'} of {it.model}: {it.reason}") for it in status.set_aside),
@@ -48,6 +49,13 @@ def _print_status(status: "Status", endpoint: str) -> None:
         print(f"{name:<10}{printable(text)}")
     print()
     print_models(status.models)
+
+
+def _describe_record(status: "Status") -> str:
+    if not status.record_limit:
+        return "off"
+    used, limit = status.record_bytes / 2**20, status.record_limit // 2**20
+    return f"{used:,.1f} of {limit:,} MB, for counts of verdicts and the pictures of odd images"
 
 
 def _describe(latency: "Latency") -> str:
