@@ -2,6 +2,8 @@
 
 import os
 import signal
+import time
+from pathlib import Path
 
 from partwise_daemon.models import hosted
 from partwise_daemon.store import ledger, migrations, sqlite_file, taught
@@ -27,6 +29,19 @@ def die_on_poison():
 
 def raise_on_poison():
     _on_poison(lambda: 1 / 0)
+
+
+def search_while_the_source_exists():
+    """A scene's source names a file, and its search lasts until that is deleted."""
+    find = hosted.HostedModel.find
+
+    def slow(self, scene, **extras):
+        Path(scene.source).touch()
+        while Path(scene.source).exists():
+            time.sleep(0.01)
+        return find(self, scene, **extras)
+
+    hosted.HostedModel.find = slow
 
 
 def checkpoint_often():

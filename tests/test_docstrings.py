@@ -1,4 +1,4 @@
-"""Runs the examples in the docstrings of the learner and the sources, which need no daemon."""
+"""Runs the examples in the docstrings."""
 
 import doctest
 import importlib
@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MODULES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts[1:])
-    for folder in ("learner", "clients/partwise_clients/sources")
+    for folder in ("learner", "daemon", "clients")
     for path in sorted((ROOT / folder).rglob("*.py"))
     if ">>> " in path.read_text(encoding="utf-8")
 ]

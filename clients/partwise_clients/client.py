@@ -36,6 +36,7 @@ from .subscription import SnapshotSubscription, Subscription, VerdictSubscriptio
 class Client:
     """One model in a daemon, with the verbs of `Learner` and `ViewRecognizer`.
 
+    Images are decoded and shrunk here, and sent ahead of their replies; the daemon learns them in order.
     An acknowledged image is on the daemon's disk, and is learned exactly once: after a broken connection
     the client sends again what was not acknowledged. Use a client from one thread at a time.
     Colour arrays are RGB, or in OpenCV's order with `bgr=True`.
@@ -57,9 +58,34 @@ class Client:
 
     Examples
     --------
-    >>> with Client() as client:  # doctest: +SKIP
-    ...     client.learn_many(Path("faces").glob("*.png"))
-    ...     parts = client.snapshot().parts
+    The daemon is usually `partwise serve`. Here it runs on a thread, in a temporary folder.
+
+    >>> import tempfile, threading
+    >>> import numpy as np
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_clients import Client
+    >>> from partwise_daemon.server import Daemon
+    >>> state = tempfile.TemporaryDirectory()
+    >>> daemon = Daemon(state.name, "tcp://127.0.0.1:*")
+    >>> serving = threading.Thread(target=daemon.run, daemon=True)
+    >>> serving.start()
+
+    >>> client = Client(daemon.endpoint, "faces")
+    >>> client.learn_many(lfw_subset()[:100])
+    100
+    >>> client.match_one(np.zeros((25, 25))).typical
+    False
+
+    The daemon remembers what it rejected:
+
+    >>> [verdict.reason for verdict in client.odd_verdicts(learned=False).verdicts]
+    ['the picture is blank']
+
+    >>> client.close()
+    >>> daemon.stop()
+    >>> serving.join()
+    >>> daemon.close()
+    >>> state.cleanup()
     """
 
     def __init__(

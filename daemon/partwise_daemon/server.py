@@ -48,9 +48,11 @@ def default_state() -> Path:
 
 
 class Daemon:
-    """Serves the models in a state folder.
+    """Serves the models in a state folder to any number of clients. It is what `partwise serve` runs.
 
-    Making one takes the folder and the endpoint, warms up and recovers; `run` then serves until `stop`.
+    Each image is committed to a journal, then learned, then acknowledged, so a crash loses none and repeats
+    none. One thread changes the models, in order, which makes them equal to the library's bit for bit.
+    Making a daemon takes the folder and the endpoint, warms up and recovers; `run` then serves until `stop`.
     `stop`, `submit`, `info` and `status` may be called from any thread.
 
     Parameters
@@ -67,11 +69,25 @@ class Daemon:
         Megabytes for the record of verdicts, which holds the pictures of odd images. 0 keeps no record,
         and deletes the one that is there.
 
+    Attributes
+    ----------
+    endpoint : str
+        Where it listens, for a `Client`.
+    state : Path
+
     Examples
     --------
-    >>> with Daemon("state", "tcp://127.0.0.1:*") as daemon:  # doctest: +SKIP
-    ...     print(daemon.endpoint)
-    ...     daemon.run()
+    >>> import tempfile, threading
+    >>> from skimage.data import lfw_subset
+    >>> from partwise_daemon.server import Daemon
+    >>> with tempfile.TemporaryDirectory() as state, Daemon(state, "tcp://127.0.0.1:*") as daemon:
+    ...     serving = threading.Thread(target=daemon.run)
+    ...     serving.start()
+    ...     matches = [daemon.submit("default", face) for face in lfw_subset()[:10]]
+    ...     print(daemon.info().images)
+    ...     daemon.stop()
+    ...     serving.join()
+    10
     """
 
     def __init__(
@@ -116,7 +132,8 @@ class Daemon:
             disk = stack.enter_context(contextlib.closing(Committer(database, self._local.wake)))
             recorder = stack.enter_context(contextlib.closing(Recorder(registry, record_limit * 2**20)))
             self._deferred = Deferred(self._local.wake)
-            self._writer = Writer(registry, self._publisher, recorder, activity, pool, disk)
+            self._writer = Writer(registry, self._publisher, recorder, activity, pool, disk, self._local.wake)
+            stack.callback(self._writer.close)
             self._service = Service(registry, self._writer, recorder, self._deferred, activity, publish_port)
             self._timers = Timers(registry, self._publisher, activity, disk)
             self._timers.save_all()

@@ -126,7 +126,7 @@ def test_status_and_metrics_count_what_happened(new_daemon, partwise):
     daemon = new_daemon("--metrics", 0).start()
     with daemon.client() as client:
         client.learn_many(IMAGES[:20])
-        client.match_many(IMAGES[:3])
+        client.match_many([*IMAGES[:2], 0 * IMAGES[0]])
     partwise("model", "--connect", daemon.endpoint, "--model", "typo", status=1)
     assert "1 no_such_model" in partwise("status", "--connect", daemon.endpoint).out
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -136,6 +136,7 @@ def test_status_and_metrics_count_what_happened(new_daemon, partwise):
     expected = {
         "partwise_images_learned_total": 20,
         "partwise_images_matched_total": 3,
+        "partwise_odd_verdicts_total": 1,
         "partwise_latency_seconds_count": 23,
         "partwise_rejections_total": 1,
         "partwise_queued_images": 0,

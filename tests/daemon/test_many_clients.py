@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import zmq
 
+import faults
 from daemons import wait_until
 from partwise_daemon.server import Daemon
 from partwise_daemon.wire import limits
@@ -152,3 +153,19 @@ def test_other_threads_can_submit_to_an_embedded_daemon(tmp_path):
             thread.join(60)
         with pytest.raises(PartwiseError, match="stopping"):
             daemon.submit("default", IMAGES[2])
+
+
+def test_a_long_search_holds_up_only_its_own_model(new_daemon, tmp_path):
+    daemon, searching = new_daemon().start(faults.search_while_the_source_exists), tmp_path / "searching"
+    header, pixels = learning(IMAGES[0])
+    with daemon.client() as client, daemon.client("other") as other, peer(daemon.endpoint) as raw:
+        client.learn_many(IMAGES[:50]), other.create()
+        raw.send({"op": "find", "id": 1, "sample": header["sample"] | {"source": str(searching)}}, pixels)
+        raw.send(header | {"id": 2}, pixels)
+        wait_until(searching.exists)
+        assert other.learn_many(IMAGES[:5]) == 5
+        assert (client.snapshot().images, client.status().queued) == (50, 2)
+        searching.unlink()
+        found, learned = raw.receive(), raw.receive()
+        assert (found["id"], found["body"][0]["images"], learned["id"]) == (1, 50, 2)
+        assert client.info().images == 51

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections import deque
-from concurrent.futures import Executor, Future
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -41,7 +42,7 @@ class VerdictListener(Protocol):
     ) -> None: ...
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Job:
     call: Call
     request: SampleRequest
@@ -56,7 +57,10 @@ class _Job:
 
 
 class Writer:
-    """Takes images from the inbox to their answers, on the one thread that touches models."""
+    """Takes images from the inbox to their answers, on the one thread that changes models.
+
+    A scene may take a second, so it is searched on another. Only its model and its peer wait for that.
+    """
 
     def __init__(
         self,
@@ -66,6 +70,7 @@ class Writer:
         activity: Activity,
         pool: Executor,
         disk: Committer,
+        wake: Callable[[], None],
     ) -> None:
         self.inbox = Inbox()
         self._registry = registry
@@ -76,30 +81,60 @@ class Writer:
         self._disk = disk
         self._committing: list[_Job] = []
         self._admitted: deque[_Job] = deque()
+        self._wake = wake
+        self._searcher = ThreadPoolExecutor(1, "find")
+        self._search: tuple[_Job, Future[Outcome]] | None = None
 
     @property
     def waiting(self) -> int:
-        return self.inbox.count + len(self._committing) + len(self._admitted)
+        return self.inbox.count + len(self._committing) + len(self._admitted) + bool(self._search)
 
     @property
     def ready(self) -> bool:
         """Whether `step` has something to do."""
-        return bool(self._admitted) or self._disk.finished or self._may_admit()
+        return bool(self._next_job()) or self._searched or self._disk.finished or self._may_admit()
 
     def step(self) -> None:
         """Admit a group or answer one call: either is short, so that queries get in between."""
         if self._disk.finished:
             self._disk.settle()
+        elif self._searched:
+            self._end_search()
         elif self._may_admit():
             self._admit()
-        elif self._admitted:
-            self._finish(self._admitted.popleft())
+        elif job := self._next_job():
+            self._admitted.remove(job)
+            self._perform(job)
 
     def drain(self) -> None:
         """Learn everything that has been committed, and leave no write under way."""
         self._disk.settle()
+        self._end_search()
         while self._admitted:
-            self._finish(self._admitted.popleft())
+            self._perform(self._admitted.popleft())
+            self._end_search()
+
+    def close(self) -> None:
+        self._searcher.shutdown()
+
+    @property
+    def _searched(self) -> bool:
+        return self._search is not None and self._search[1].done()
+
+    def _end_search(self) -> None:
+        if self._search:
+            (job, found), self._search = self._search, None
+            self._answer(job, found.result())
+
+    def _next_job(self) -> _Job | None:
+        """The first whose turn it is, for its model and for its peer."""
+        ahead = [self._search[0]] if self._search else []
+        for job in self._admitted:
+            is_behind = any(job.hosted is other.hosted or job.call.peer == other.call.peer for other in ahead)
+            if not is_behind and not (self._search and isinstance(job.request, Find)):
+                return job
+            ahead.append(job)
+        return None
 
     def _may_admit(self) -> bool:
         return bool(self.inbox.count) and not self._disk.busy and len(self._admitted) <= _LOW_WATER
@@ -184,7 +219,7 @@ class Writer:
                     self._registry.refusals.withdraw(job.request)
                 job.error, job.learns, job.duplicate = error, False, False
 
-    def _finish(self, job: _Job) -> None:
+    def _perform(self, job: _Job) -> None:
         request = job.request
         outcome: Outcome
         if job.duplicate and isinstance(request, Learn):
@@ -193,9 +228,16 @@ class Writer:
                 outcome = self._match(job)
         elif job.error:
             outcome = job.error
+        elif isinstance(request, Find):
+            self._search = job, self._searcher.submit(self._match, job)
+            self._search[1].add_done_callback(lambda _: self._wake())
+            return
         else:
             outcome = self._learn(job, request) if isinstance(request, Learn) else self._match(job)
+        self._answer(job, outcome)
 
+    def _answer(self, job: _Job, outcome: Outcome) -> None:
+        request = job.request
         if isinstance(outcome, PartwiseError):
             job.call.answer(outcome, job.duplicate)
             return

@@ -82,11 +82,11 @@ class Record(SqliteFile):
 
     def keep_only(self, models: Collection[str]) -> None:
         """Erase every other model."""
-        others = "WHERE model NOT IN (SELECT value FROM json_each(?))"
+        gone = [(model,) for (model,) in self.run("SELECT DISTINCT model FROM spans") if model not in models]
         self._held, self._writes = None, Counter()
         with self.transaction():
             for table in ("spans", "odd"):
-                self.run(f"DELETE FROM {table} {others}", msgspec.json.encode(list(models)).decode())
+                self.run_many(f"DELETE FROM {table} WHERE model = ?", gone)
         self.shrink()
 
     def windows(self) -> dict[str, Window]:
