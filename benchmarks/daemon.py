@@ -16,12 +16,15 @@ from typing import NamedTuple
 import numpy as np
 import platformdirs
 
+from benchmarks import measures
 from benchmarks.timing import Row, faces, print_rows, repeated, seconds
 from partwise_clients import Client
+from partwise_learner.images import whole_frame
 
 PARTWISE = [sys.executable, "-m", "partwise_clients"]
 STREAM = 2000
 ROUNDS = 3
+RECORD_TURN, RECORD_TURNS = 500, 5
 
 
 class Served(NamedTuple):
@@ -32,9 +35,9 @@ class Served(NamedTuple):
 
 
 @contextlib.contextmanager
-def serving(state: Path) -> Iterator[Served]:
+def serving(state: Path, *options: str) -> Iterator[Served]:
     """`partwise serve` on a free loopback port."""
-    command = [*PARTWISE, "serve", "--state", str(state), "--bind", "tcp://127.0.0.1:*"]
+    command = [*PARTWISE, "serve", "--state", str(state), "--bind", "tcp://127.0.0.1:*", *options]
     started = time.perf_counter()
     with (
         tempfile.TemporaryFile("w+") as log,
@@ -61,31 +64,64 @@ def percentiles(times: list[float]) -> str:
 
 
 def stream_rows(client: Client, images: list[np.ndarray]) -> list[Row]:
-    """Library and daemon take turns on the same stream, so that both meet the same machine."""
+    """Each verb against the library's of the same name. They take turns, so both meet the same machine."""
     from partwise_learner import Learner
 
     learner, stream = Learner(), repeated(images, STREAM)
     learner.learn_many(images), client.learn_many(images)
-    verbs = {
-        "learn_many": (lambda: [learner.learn_one(image).score for image in stream], client.learn_many),
-        "match_many": (lambda: learner.match_many(stream), client.match_many),
-    }
     rows = []
-    for name, (one_thread, remote) in verbs.items():
-        times = [(seconds(one_thread), seconds(remote, stream)) for _ in range(ROUNDS)]
-        here, there = np.median(times, axis=0)
-        measured = (
-            f"{here / there:.2f}× one thread ({STREAM / there:,.0f} against {STREAM / here:,.0f} a second)"
+    for verb in ("learn_many", "match_many"):
+        times = [[seconds(getattr(each, verb), stream) for each in (learner, client)] for _ in range(ROUNDS)]
+        here, there = STREAM / np.median(times, axis=0)
+        rows.append(
+            Row(verb, f"{there:,.0f} images a second; the library's {here:,.0f} ({there / here:.2f}×)")
         )
-        rows.append(Row(name, measured, *(("1×", "1.6×") if name == "learn_many" else ())))
 
-    steps = [seconds(learner.learn_one, image) for image in stream]
-    trips = [seconds(client.learn_one, image) for image in stream]
-    excess = np.percentile(trips, 99) - np.percentile(steps, 99)
-    measured = f"step + {excess * 1000:.2f} ms (trip {percentiles(trips)}; step {percentiles(steps)})"
+    pairs = [[seconds(each.learn_one, image) for each in (learner, client)] for image in stream]
+    steps, trips = np.transpose(pairs)
     if client.export() != learner.to_bytes():
         raise SystemExit("the daemon and the library ended in different models")
-    return [*rows, Row("learn_one, p99", measured, "step + 2 ms", "step + 1 ms")]
+    measured = (
+        f"{percentiles(trips)}; the library's {percentiles(steps)}, and {1 / steps.mean():,.0f} a second"
+    )
+    return [*rows, Row("learn_one", measured)]
+
+
+def record_rows(data: Path) -> Iterator[Row]:
+    """A daemon whose record is soon full takes turns with one that keeps none. The frames are ready-made."""
+    known = {"faces": faces(data), "bottles": measures.pictures(data / "bottles/train")}
+    clutter, faulty = (measures.pictures(data / name) for name in ("clutter", "bottles/test/odd"))
+    cases = [
+        ("match_many", "bottles", "faulty bottles", faulty),
+        ("match_many", "faces", "clutter against faces", clutter),
+        ("learn_many", "faces", "faces", known["faces"]),
+        ("learn_many", "faces", "clutter after faces", clutter),
+    ]
+    with (
+        state_folder() as folder,
+        serving(Path(folder, "on"), "--record-limit", "16") as on,
+        serving(Path(folder, "off"), "--record-limit", "0") as off,
+    ):
+        for number, (verb, model, name, images) in enumerate(cases):
+            stream = repeated([whole_frame(image) for image in images], RECORD_TURN)
+            with Client(on.endpoint, f"m{number}") as kept, Client(off.endpoint, f"m{number}") as plain:
+                kept.learn_many(known[model]), plain.learn_many(known[model])
+                before = kept.info().odd
+                times = [
+                    [seconds(_written, each, verb, stream) for each in (kept, plain)]
+                    for _ in range(RECORD_TURNS)
+                ]
+                odd = (kept.info().odd - before) / (RECORD_TURN * RECORD_TURNS)
+            with_record, without = RECORD_TURN / np.mean(times, axis=0)
+            measured = (
+                f"{with_record:,.0f} images a second; {without:,.0f} with none ({with_record / without:.2f}×)"
+            )
+            yield Row(f"the record: {verb}, {name}, {odd:.0%} odd", measured)
+
+
+def _written(client: Client, verb: str, stream: list) -> None:
+    getattr(client, verb)(stream)
+    client.odd_verdicts(limit=0)  # waits for the record's last write
 
 
 def _feed(endpoint: str, images: list[np.ndarray], done: Event) -> None:
@@ -114,7 +150,7 @@ def saturated_row(client: Client, endpoint: str, images: list[np.ndarray], feede
         for worker in workers:
             worker.join()
     measured = f"{percentiles(times)}, at {rate:,.0f} images a second"
-    return Row(f"snapshot() beside {feeders} feeders", measured, "20 ms", "5 ms")
+    return Row(f"snapshot() beside {feeders} feeders", measured)
 
 
 def query_rows(client: Client, endpoint: str) -> list[Row]:
@@ -126,7 +162,7 @@ def query_rows(client: Client, endpoint: str) -> list[Row]:
         "export()": client.export,
     }
     rows = [Row(name, percentiles([seconds(query) for _ in range(100)])) for name, query in queries.items()]
-    return [*rows, Row("partwise model", f"{model:.2f} s", "0.5 s", "0.25 s")]
+    return [*rows, Row("partwise model", f"{model:.2f} s")]
 
 
 def many_models_row(endpoint: str, images: list[np.ndarray]) -> Row:
@@ -147,11 +183,11 @@ def measure(data: Path) -> list[Row]:
             rows += [saturated_row(client, served.endpoint, images, feeders) for feeders in (2, 32)]
             rows += query_rows(client, served.endpoint)
         with serving(Path(folder)) as served:
-            rows.append(Row("warm start to ready", f"{served.seconds_to_ready:.2f} s", "3 s", "1.5 s"))
+            rows.append(Row("warm start to ready", f"{served.seconds_to_ready:.2f} s"))
             rows.append(many_models_row(served.endpoint, images))
         with serving(Path(folder)) as served:
             rows.append(Row("warm start with 100 models", f"{served.seconds_to_ready:.2f} s"))
-    return rows
+    return [*rows, *record_rows(data)]
 
 
 if __name__ == "__main__":
