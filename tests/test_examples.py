@@ -60,7 +60,7 @@ def test_the_library_page():
 
 
 def test_the_client_page(daemon, capsys):
-    first, resuming, looking, subscribing = python_in("docs/client.md")
+    first, resuming, looking, subscribing, saving = python_in("docs/client.md")
     save("faces", dict(enumerate(ROBOTS)))
     Image.fromarray(ROBOTS[0]).save("new.png")
     exec(first.replace(DEFAULT_ENDPOINT, daemon.endpoint), names := {})
@@ -70,5 +70,8 @@ def test_the_client_page(daemon, capsys):
         assert names["client"].snapshot().images == 2 * len(ROBOTS)
         assert names["client"].snapshot().converged
         exec(subscribing, names)
+        names["client"].match_many([0 * ROBOTS[0]] * 51)
+        exec(saving, names)
+    assert len(list(Path().glob("*.jpg"))) >= 51
     assert names["snapshot"].converged and Path("history.png").exists()
     assert capsys.readouterr().out.count("faces/7.png") == 1
