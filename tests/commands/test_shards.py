@@ -15,6 +15,7 @@ from distributed import LocalCluster
 from daemons import free_port, wait_until
 from partwise_clients.shards.cluster import on_cluster
 from partwise_clients.shards.job import learn_shard, plan
+from partwise_clients.shards.merging import FAN_IN, narrowed
 from partwise_clients.sources import Source
 from partwise_learner import BadInput, BadSettings, Learner, merge
 from scenes import KITE, scenes
@@ -66,17 +67,29 @@ def test_workers_that_keep_dying_end_the_run(partwise, long_source):
     assert not Path("fitted").exists()
 
 
-def test_a_cluster_gives_the_same_model_though_a_worker_is_killed(partwise, long_source):
-    path, expected = long_source
+def test_a_cluster_gives_the_same_tree_of_merges_though_a_worker_is_killed(partwise, robots):
+    images, learners = list(Source(robots)), [Learner() for _ in range(10)]
+    for number, learner in enumerate(learners):
+        learner.learn_many(images[number::10])
+    expected = merge(
+        [merge(learners[half::2], one_source=True) for half in (0, 1)], one_source=True
+    ).to_bytes()
+    partwise("fit", robots, "--workers", 10, "-o", "local")
+    assert Path("local").read_bytes() == expected
+
     options = {"host": "127.0.0.1", "protocol": "tcp", "processes": True, "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        fit = partwise.start("fit", path, "--scheduler", cluster.scheduler_address, "--workers", 2, "-o", "m")
+        fit = partwise.start(
+            "fit", robots, "--scheduler", cluster.scheduler_address, "--workers", 10, "-o", "m"
+        )
+        tasks = cluster.scheduler.task_prefixes
+        wait_until(lambda: "learn_shard" in tasks, 300)
+        assert tasks["warm_up"].state_counts["memory"] == 1  # for both workers, before either learns
         [busy, *_] = wait_until(
-            lambda: [state.name for state in list(cluster.scheduler.workers.values()) if state.processing],
-            300,
+            lambda: [state.name for state in list(cluster.scheduler.workers.values()) if state.processing]
         )
         os.kill(cluster.workers[busy].pid, signal.SIGKILL)
-        assert "Learned 1,200 images" in partwise.finish(fit)
+        assert "Learned 120 images" in partwise.finish(fit)
     assert Path("m").read_bytes() == expected
 
 
@@ -120,15 +133,35 @@ def test_the_papers_shards_share_the_prototypes_of_one_stream(partwise, robots):
     assert Path("fitted").read_bytes() == by_hand(Source(robots), 2, preset="paper", prototypes=[first])
 
 
-def test_a_worker_refuses_a_source_that_is_not_as_planned(save, tmp_path):
+def test_a_worker_learns_what_was_listed_and_refuses_a_source_that_has_shrunk_or_gone(save, tmp_path):
     folder = save(tmp_path / "robots", scenes(4))
-    first, second = plan(Learner(), Source(folder), 2)
-    save(folder, scenes(6))
-    with pytest.raises(BadInput, match="another number of images"):
-        learn_shard(first)
+    np.save(folder / "stack.npy", scenes(6, seed=1))
+    first, second = plan(Learner(), Source(folder, shuffle=False), 2)
+    save(folder, scenes(8))
+    assert learn_shard(first)[0].learned == 5
+    np.save(folder / "stack.npy", scenes(5, seed=1))
+    with pytest.raises(BadInput, match=r"stack\.npy is not as it was"):
+        learn_shard(second)
     folder.rename(tmp_path / "elsewhere")
     with pytest.raises(BadInput, match="cannot see"):
         learn_shard(second)
+
+
+@pytest.mark.parametrize("count", [1, 8, 9, 64, 65, 4096])
+def test_the_tree_merges_each_model_once_and_few_at_a_time(count):
+    def merge_each(groups):
+        assert all(2 <= len(group) <= FAN_IN for group in groups)
+        return [[shard for model in group for shard in model] for group in groups]
+
+    last = narrowed([[shard] for shard in range(count)], merge_each)
+    assert len(last) <= FAN_IN and sorted(shard for model in last for shard in model) == list(range(count))
+
+
+def test_no_worker_starts_while_the_kernels_are_compiled(partwise, robots, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "cache")
+    fit = partwise.start("fit", robots, "--workers", 2, "-o", "fitted")
+    assert any("Compiling the kernels" in line for line in fit.stderr)
+    assert not psutil.Process(fit.pid).children()
 
 
 def test_an_absent_scheduler_is_reported(partwise, robots):

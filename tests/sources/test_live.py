@@ -13,6 +13,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from daemons import free_port, wait_until
+from partwise_clients.shards.dealing import deal
 from partwise_clients.sources import Source, channel, containers
 from partwise_clients.sources.addresses import public_name
 from partwise_learner import BadImage, BadSettings
@@ -112,7 +113,7 @@ def test_a_missing_local_camera_is_an_error():
     with pytest.raises(BadImage, match="camera:987: "):
         numbers(Source("camera:987"))
     with pytest.raises(BadSettings, match="live"):
-        Source("camera:987").shard(0, 2)
+        deal(Source("camera:987"), 2)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
 """Files, folders, archives and stacks."""
 
-import multiprocessing
 import os
 import shutil
 import tarfile
 import zipfile
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -13,6 +12,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from partwise_clients.shards.dealing import deal
 from partwise_clients.sources import Source, stored
 from partwise_clients.sources.ahead import decoded_ahead, frame_or_failure
 from partwise_learner import BadSettings, Failure
@@ -182,13 +182,36 @@ def test_a_tars_hard_links_are_images_too(folder, tmp_path):
 
 
 @pytest.mark.parametrize("limit", [None, 7])
-def test_shards_share_out_the_images_to_other_processes(folder, limit):
-    source = Source(folder, limit=limit)
-    order = [image.source for image in source]
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        shards = list(pool.map(list, [source.shard(index, 3) for index in range(3)]))
-    assert [[image.source for image in shard] for shard in shards] == [order[n::3] for n in range(3)]
-    assert [source.shard(index, 3).total for index in range(3)] == [len(shard) for shard in shards]
+def test_shards_share_out_every_kind_of_entry(folder, limit, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    np.save("stack.npy", PICTURES[:5])
+    tifffile.imwrite("pages.tif", PICTURES[5:], photometric="minisblack")
+    archives = [shutil.make_archive("set", kind, folder) for kind in ("zip", "tar", "gztar")]
+    with tarfile.open("set.tar", "a") as tar:
+        tar.add(folder / "s2/3", "s2/1.png")  # a second member of that name
+    shutil.copy("set.tar", "cut.tar")
+    os.truncate("cut.tar", 9000)
+    shutil.copy(folder / "s2/3", os.fsdecode(b"\xff.png"))
+    (folder.parent / "empty").mkdir()
+    others = ["stack.npy", "pages.tif", "cut.tar", os.fsdecode(b"\xff.png"), "empty", "absent.png"]
+    source = Source([folder.name, *archives, *others], limit=limit)
+    order, shards = read(source), deal(source, 3)
+    monkeypatch.chdir(folder)  # as a worker may be anywhere
+    shares, expected = [read(shard.images()) for shard in shards], [order[n::3] for n in range(3)]
+    assert str(shares).replace(f"{folder.parent}/", "") == str(expected).replace(f"{folder.parent}/", "")
+    assert len(order) == 7 if limit else len(order) > 60
+
+
+def test_a_shard_walks_no_folder_and_opens_only_its_own_files(folder, monkeypatch):
+    source = Source(folder)
+    shard, opened, real_open = deal(source, 3)[1], [], open
+    with monkeypatch.context() as patch:
+        patch.delattr(os, "scandir")
+        patch.setattr(
+            "builtins.open", lambda path, *rest, **more: opened.append(path) or real_open(path, *rest, **more)
+        )
+        names = [image.source for image in shard.images()]
+    assert opened == names == [image.source for image in source][1::3]
 
 
 def test_two_spellings_of_a_label_are_one_label_for_a_linked_file(tmp_path):

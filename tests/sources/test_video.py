@@ -7,6 +7,7 @@ import av
 import numpy as np
 import pytest
 
+from partwise_clients.shards.dealing import deal
 from partwise_clients.sources import Source
 from partwise_learner import BadImage
 from partwise_learner.images import to_picture
@@ -48,7 +49,7 @@ def test_a_video_cut_short_is_reported(tmp_path, name):
 def test_shards_of_videos_cover_every_frame_once(tmp_path, clips):
     for number in range(clips):
         write_video(tmp_path / f"{number}.mp4", PICTURES[:4])
-    shards = [[image.source for image in Source(tmp_path).shard(index, 2)] for index in range(2)]
+    shards = [[image.source for image in shard.images()] for shard in deal(Source(tmp_path), 2)]
     assert all(shards)
     assert sorted(shards[0] + shards[1]) == sorted(image.source for image in Source(tmp_path))
 

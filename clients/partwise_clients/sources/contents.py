@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from partwise_learner.images import LazyImage
@@ -16,8 +16,11 @@ from .walking import Listed
 Entry = tuple[Stored, LazyImage | Clip]
 
 
-def contents(listed: Listed, spool: Spool) -> list[Entry]:
-    """Each image or video of a file, with the file or member that holds it. Faults become failing images."""
+def contents(listed: Listed, spool: Spool, only: Container[str] | None = None) -> list[Entry]:
+    """Each image or video of a file, with the file or member that holds it. Faults become failing images.
+
+    Of an archive, `only` names the members that are wanted.
+    """
     file = Stored(listed.path)
     try:
         status = os.stat(listed.path)  # noqa: PTH116 (this runs for every file of a data set)
@@ -32,7 +35,8 @@ def contents(listed: Listed, spool: Spool) -> list[Entry]:
         return [(file, Clip(file))]
     if kind in (Kind.ZIP, Kind.TAR):
         members = zip_members(file) if kind is Kind.ZIP else tar_members(file, spool)
-        return _archive_contents(file, members, listed.named, spool)
+        wanted = (member for member in members if only is None or member.name in only)
+        return _archive_contents(file, wanted, listed.named, spool)
     if kind is Kind.OTHER and listed.named:
         kind = Kind.IMAGE
     return [(file, image) for image in _images(file, kind, spool)]

@@ -16,14 +16,15 @@ from partwise_learner.views.labels import standard_spelling
 
 from .addresses import is_live
 from .change import ChangeGate
-from .contents import Entry, contents
+from .contents import Entry
 from .following import arrivals
 from .kinds import is_note
+from .listing import Place, listing
 from .live import Cameras
 from .stored import Spool, Stored
 from .tally import Tally
 from .video import Clip
-from .walking import is_pattern, list_files
+from .walking import is_pattern
 
 Location = str | os.PathLike[str]
 Item = TypeVar("Item")
@@ -32,7 +33,7 @@ Note = Callable[[Stored, LazyImage], None]
 
 @dataclass(eq=False)
 class Source:
-    """The images at some locations, as `LazyImage`s for `learn_many` or `match_many`.
+    """The images at some locations, each as a `LazyImage`, for `learn_many` or `match_many`.
 
     A file that is reached by several paths comes once. Nothing is decoded until it is used.
     A file that cannot be read takes its turn like any other, and raises `BadImage` when used.
@@ -50,8 +51,10 @@ class Source:
         Take at most this many frames a second from videos and cameras.
     follow : bool
         Go on for ever, taking files as they are completed.
-    crop, faces, objects
-        See `Cropping`.
+    crop : (x, y, width, height), optional
+        Use this rectangle of each picture.
+    faces, objects : bool
+        Take a crop of each face, or of each item that comes before a fixed camera. See `Cropping`.
     label : str, optional
         The label of every image; or, with `label_from_folder`, the name of the folder that it is in.
 
@@ -85,13 +88,12 @@ class Source:
     objects: bool = False
     label: str | None = None
     label_from_folder: bool = False
-    _shard: tuple[int, int] = field(default=(0, 1), repr=False)
 
     def __post_init__(self) -> None:
         given = [self.locations] if isinstance(self.locations, str | os.PathLike) else self.locations
         names = [os.fspath(location) for location in given]
         self._streams = [name for name in names if is_live(name)]
-        self._paths = [name for name in names if not is_live(name)]
+        self.paths = [name for name in names if not is_live(name)]
         self.cropping = Cropping(self.crop, self.faces, self.objects)
         self.tally = Tally()
         self._check()
@@ -104,7 +106,7 @@ class Source:
     @property
     def stored(self) -> bool:
         """Whether any of it is read from files."""
-        return bool(self._paths)
+        return bool(self.paths)
 
     @property
     def labelled(self) -> bool:
@@ -113,58 +115,40 @@ class Source:
     @property
     def total(self) -> int | None:
         """How many images there are, if that is known without decoding."""
-        if self.live or self.cropping.searches or self._clips:
+        if self.live or self.cropping.searches or any(isinstance(it, Clip) for _, it in self.entries):
             return None
-        return len(self.entries[: self.limit][self._shard[0] :: self._shard[1]])
+        return len(self.entries[: self.limit])
+
+    @cached_property
+    def listing(self) -> list[tuple[Place, Entry]]:
+        """The stored images and videos as they are now, each once, in the order of reading."""
+        spool = Spool()
+        locations = [path for path in self.paths if len(self.paths) == 1 or not is_note(Path(path).name)]
+        found = [pair for location in locations for pair in listing(location, spool)]
+        distinct: dict[Hashable, tuple[Place, Entry]] = {}
+        for pair in found:
+            distinct.setdefault(self._identity(pair[1]), pair)
+        self.tally.repeated = len(found) - len(distinct)
+        return self._arranged(list(distinct.values()))
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """The stored images and videos as they are now, each once, in the order of reading."""
-        spool = Spool()
-        entries: list[Entry] = []
-        for location in self._paths:
-            if len(self._paths) == 1 or not is_note(Path(location).name):
-                found = [entry for file in list_files(location) for entry in contents(file, spool)]
-                entries += found or [(Stored(location), Stored(location).failure("no images here"))]
-        distinct: dict[Hashable, Entry] = {}
-        for entry in entries:
-            distinct.setdefault(self._identity(entry), entry)
-        self.tally.repeated = len(entries) - len(distinct)
-        return self._arranged(list(distinct.values()))
-
-    def shard(self, index: int, count: int) -> "Source":
-        """Share `index` of `count`. It can be sent to another process, and decodes only its own files."""
-        if self.live:
-            raise BadSettings("a live source cannot be split between workers")
-        paths = [path if path.startswith("~") else str(Path(path).absolute()) for path in self._paths]
-        return replace(self, locations=paths, _shard=(index, count))
-
-    def gather(self, tallies: Sequence[Tally]) -> None:
-        """Count what its shards left out. Unless they share out the files, each has counted it all."""
-        combined = sum if self._deals_files(len(tallies)) else max
-        self.tally.incomplete = combined([tally.incomplete for tally in tallies])
-        self.tally.faceless = combined([tally.faceless for tally in tallies])
-        self.tally.repeated = max(tally.repeated for tally in tallies)
+        return [entry for _, entry in self.listing]
 
     def __iter__(self) -> Iterator[LazyImage]:
         return self.images()
 
     def images(self, note: Note | None = None) -> Iterator[LazyImage]:
         """As iterating does. `note` hears of each stored picture and its file, before any cropping."""
-        index, count = self._shard
-        entries = self.entries if not self.follow else arrivals(self._paths, self._arranged, self._identity)
-        if self._deals_files(count):
-            ranked = sorted(enumerate(entries), key=lambda pair: isinstance(pair[1][1], Clip))
-            entries = [entry for _, entry in sorted(ranked[index::count], key=lambda pair: pair[0])]
-            index, count = 0, 1
-        return itertools.islice(self._images(entries, note), index, self.limit, count)
+        entries = self.entries if not self.follow else arrivals(self.paths, self._arranged, self._identity)
+        return self.images_of(entries, note)
 
-    def _deals_files(self, shards: int) -> bool:
-        """Whole files are dealt out, unless that would change the images or leave a share empty."""
-        return shards > 1 and self.limit is None and not self.objects and not 0 < self._clips < shards
+    def images_of(self, entries: Iterable[Entry], note: Note | None = None) -> Iterator[LazyImage]:
+        """These entries in place of its own, with its labels, crops and limit."""
+        return itertools.islice(self._images(entries, note), self.limit)
 
     def _check(self) -> None:
-        if not self._paths and not self._streams:
+        if not self.paths and not self._streams:
             raise BadSettings("a source needs at least one location")
         if self.limit is not None and self.limit < 0:
             raise BadSettings(f"the limit is a number of images, not {self.limit}")
@@ -174,7 +158,7 @@ class Source:
             raise BadSettings("give either a label that is not empty, or labels from folders")
         if self._streams and (self.follow or self.label_from_folder):
             raise BadSettings("a camera or a stream has no folder to follow or to take labels from")
-        for path in self._paths if self.follow else ():
+        for path in self.paths if self.follow else ():
             if not (is_pattern(path) or Path(path).expanduser().exists()):
                 raise BadSettings(f"{printable(path)}: there is no such folder to follow")
 
@@ -184,10 +168,6 @@ class Source:
         return getattr(content, "key", None) or file.key or file.name, standard_spelling(
             self._label(file) or ""
         )
-
-    @property
-    def _clips(self) -> int:
-        return sum(isinstance(image, Clip) for _, image in self.entries)
 
     def _arranged(self, items: list[Item]) -> list[Item]:
         if self.shuffle and not self.objects:

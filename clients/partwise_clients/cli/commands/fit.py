@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from partwise_learner.images import LazyImage
     from partwise_learner.online import Failure, OnlineModel
 
-    from ...shards.job import Result
+    from ...shards.job import Report
     from ...shards.local import Progress
     from ...sources import Source
 
@@ -59,13 +59,15 @@ def run(args: argparse.Namespace) -> int:
     check_output(args, *args.sources, *(args.prototype or ()))
     kind, settings = _kind(args), read_settings(args)
     shards = _shard_count(args, kind)
-    if shards > 1 and not args.scheduler:
-        from ...shards.local import prepare_workers
+    if in_processes := shards > 1 and not args.scheduler:
+        from ...shards.local import check_workers, prepare_workers
 
-        prepare_workers(shards)
+        check_workers(shards)
     if args.prototype:
         settings["prototypes"] = args.prototype
     load_kernels(kind)
+    if in_processes:
+        prepare_workers()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     model = model_class(kind)(**settings)
     source = open_source(args, model.settings.seed)
@@ -145,26 +147,34 @@ def _fit_shards(
     model: Any, source: "Source", shards: int, scheduler: str | None
 ) -> tuple["OnlineModel", Count]:
     from ...shards.cluster import on_cluster
-    from ...shards.job import merged, plan
+    from ...shards.dealing import gather
+    from ...shards.job import plan
     from ...shards.local import in_processes
+    from ...shards.merging import merged
 
     jobs = plan(model, source, shards)
-    results: list[Result] = []
+    reports: list[Report] = []
+    models: list[bytes] = []
     messages = on_cluster(jobs, scheduler) if scheduler else in_processes(jobs)
     counted = Count(lambda: left_out(source))
-    counted.follow(_outcomes(messages, results), source.total)
-    source.gather([result.tally for result in results])
-    return merged(results), counted
+    counted.follow(_outcomes(messages, reports, models), source.total)
+    gather(source, [report.tally for report in reports])
+    return merged(models), counted
 
 
-def _outcomes(messages: Iterable["Progress | Result"], results: list["Result"]) -> Iterator["Failure | None"]:
-    """One outcome an image, however often its shard was started. Collects the `results`."""
-    from ...shards.job import Result
+def _outcomes(
+    messages: Iterable["Progress | Report | bytes"], reports: list["Report"], models: list[bytes]
+) -> Iterator["Failure | None"]:
+    """One outcome an image, however often its shard was started. Collects the `reports` and `models`."""
+    from ...shards.job import Report
 
     counted: Counter[int] = Counter()
     for message in messages:
+        if isinstance(message, bytes):
+            models.append(message)
+            continue
         yield from [None] * (message.learned - counted[message.number])
         counted[message.number] = max(counted[message.number], message.learned)
-        if isinstance(message, Result):
-            results.append(message)
+        if isinstance(message, Report):
+            reports.append(message)
             yield from message.failures
