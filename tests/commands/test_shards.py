@@ -13,8 +13,10 @@ import pytest
 from distributed import LocalCluster
 
 from daemons import free_port, wait_until
+from partwise_clients.shards import merging
 from partwise_clients.shards.cluster import on_cluster
 from partwise_clients.shards.job import learn_shard, plan
+from partwise_clients.shards.local import in_processes
 from partwise_clients.shards.merging import FAN_IN, narrowed
 from partwise_clients.sources import Source
 from partwise_learner import BadInput, BadSettings, Learner, merge
@@ -67,30 +69,36 @@ def test_workers_that_keep_dying_end_the_run(partwise, long_source):
     assert not Path("fitted").exists()
 
 
-def test_a_cluster_gives_the_same_tree_of_merges_though_a_worker_is_killed(partwise, robots):
-    images, learners = list(Source(robots)), [Learner() for _ in range(10)]
-    for number, learner in enumerate(learners):
-        learner.learn_many(images[number::10])
-    expected = merge(
-        [merge(learners[half::2], one_source=True) for half in (0, 1)], one_source=True
-    ).to_bytes()
-    partwise("fit", robots, "--workers", 10, "-o", "local")
-    assert Path("local").read_bytes() == expected
-
+@pytest.fixture
+def cluster():
     options = {"host": "127.0.0.1", "protocol": "tcp", "processes": True, "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        fit = partwise.start(
-            "fit", robots, "--scheduler", cluster.scheduler_address, "--workers", 10, "-o", "m"
-        )
-        tasks = cluster.scheduler.task_prefixes
-        wait_until(lambda: "learn_shard" in tasks, 300)
-        assert tasks["warm_up"].state_counts["memory"] == 1  # for both workers, before either learns
-        [busy, *_] = wait_until(
-            lambda: [state.name for state in list(cluster.scheduler.workers.values()) if state.processing]
-        )
-        os.kill(cluster.workers[busy].pid, signal.SIGKILL)
-        assert "Learned 120 images" in partwise.finish(fit)
+        yield cluster
+
+
+def test_a_cluster_gives_the_same_model_though_a_worker_is_killed(partwise, long_source, cluster):
+    path, expected = long_source
+    fit = partwise.start("fit", path, "--scheduler", cluster.scheduler_address, "--workers", 2, "-o", "m")
+    tasks = cluster.scheduler.task_prefixes
+    wait_until(lambda: "learn_shard" in tasks, 300)
+    assert tasks["warm_up"].state_counts["memory"] == 1  # for both workers, before either learns
+    [busy, *_] = wait_until(
+        lambda: [state.name for state in list(cluster.scheduler.workers.values()) if state.processing]
+    )
+    os.kill(cluster.workers[busy].pid, signal.SIGKILL)
+    assert "Learned 1,200 images" in partwise.finish(fit)
     assert Path("m").read_bytes() == expected
+
+
+def test_a_tree_of_merges_is_the_same_here_and_on_a_cluster(robots, cluster, monkeypatch):
+    monkeypatch.setattr(merging, "FAN_IN", 2)
+    images, learners = list(Source(robots)), [Learner() for _ in range(4)]
+    for number, learner in enumerate(learners):
+        learner.learn_many(images[number::4])
+    halves = [merge(learners[half::2], one_source=True).to_bytes() for half in (0, 1)]
+    jobs = plan(Learner(), Source(robots), 4)
+    for messages in (in_processes(jobs), on_cluster(jobs, cluster.scheduler_address)):
+        assert [message for message in messages if isinstance(message, bytes)] == halves
 
 
 def test_ctrl_c_ends_the_workers_and_writes_nothing(partwise, long_source):
@@ -147,7 +155,7 @@ def test_a_worker_learns_what_was_listed_and_refuses_a_source_that_has_shrunk_or
         learn_shard(second)
 
 
-@pytest.mark.parametrize("count", [1, 8, 9, 64, 65, 4096])
+@pytest.mark.parametrize("count", [1, 64, 65, 800, 4096])
 def test_the_tree_merges_each_model_once_and_few_at_a_time(count):
     def merge_each(groups):
         assert all(2 <= len(group) <= FAN_IN for group in groups)

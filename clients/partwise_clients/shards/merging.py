@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from partwise_learner import Learner, merge
 
-FAN_IN = 8  # models in one merge; fewer make a deeper tree, and each level writes and reads its models
+FAN_IN = 64  # models in one merge; fewer are quicker, but each further level can blur the finer verdicts
 
 Model = TypeVar("Model")
 

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 from partwise_learner.images.decoding import HEIF_SIGNATURE, TIFF_SIGNATURES
 
@@ -67,7 +68,11 @@ def is_note(name: str) -> bool:
     return name == "__MACOSX" or _NOTE.fullmatch(name) is not None
 
 
-def natural_order(path: str) -> tuple[list[list[str | int]], str]:
+def natural_order(path: str) -> tuple[list[tuple[str | int, ...]], str]:
     """A sort key that puts 2.png before 10.png, and keeps a folder's files together."""
-    parts = (_DIGITS.split(part) for part in path.casefold().split("/"))
-    return [[int(run) if n % 2 else run for n, run in enumerate(runs)] for runs in parts], path
+    return [_runs(part) for part in path.casefold().split("/")], path
+
+
+@lru_cache(256)  # a folder's name comes again with each of its files
+def _runs(name: str) -> tuple[str | int, ...]:
+    return tuple([int(run) if n % 2 else run for n, run in enumerate(_DIGITS.split(name))])
