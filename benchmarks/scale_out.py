@@ -1,4 +1,4 @@
-"""The speed and accuracy of shards, and an estimate for many machines: python -m benchmarks.scale_out DATA."""
+"""Shards' speed and accuracy, and an estimate for many machines: python -m benchmarks.scale_out DATA."""
 
 import argparse
 import math
