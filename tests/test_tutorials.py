@@ -91,9 +91,12 @@ def test_a_folder_is_labelled_from_one_picture():
 
 
 def test_items_are_inspected(daemon):
-    printed = "".join(follow(blocks_of("tutorials/inspection.md"), daemon))
+    _, _, judged, _, program, record, _ = follow(blocks_of("tutorials/inspection.md"), daemon)
     faulty = ["new/missing.png", "new/scratched.png", "new/spotted.png"]
-    assert re.findall(r"(\S+): ODD", printed) == re.findall(r"reject: (\S+)", printed) == faulty
+    assert re.findall(r"(\S+): ODD", judged) == re.findall(r"reject: (\S+)", program) == faulty
+    assert (
+        re.findall(r"new/\w+\.png", record) == 2 * faulty[::-1] and len(list(Path("rejects").iterdir())) == 6
+    )
     with Path("verdicts.csv").open() as file:
         assert [row["source"] for row in csv.DictReader(file) if row["typical"] != "True"] == faulty[:2]
     check_figures("tutorials/inspection.md")
