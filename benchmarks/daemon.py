@@ -88,7 +88,7 @@ def stream_rows(client: Client, images: list[np.ndarray]) -> list[Row]:
 
 
 def record_rows(data: Path) -> Iterator[Row]:
-    """A daemon whose record is soon full takes turns with one that keeps none. The frames are ready-made."""
+    """A daemon whose record fills up takes turns with one that keeps none. The frames are ready-made."""
     known = {"faces": faces(data), "bottles": measures.pictures(data / "bottles/train")}
     clutter, faulty = (measures.pictures(data / name) for name in ("clutter", "bottles/test/odd"))
     cases = [
@@ -99,7 +99,7 @@ def record_rows(data: Path) -> Iterator[Row]:
     ]
     with (
         state_folder() as folder,
-        serving(Path(folder, "on"), "--record-limit", "16") as on,
+        serving(Path(folder, "on"), "--record-limit", "64") as on,
         serving(Path(folder, "off"), "--record-limit", "0") as off,
     ):
         for number, (verb, model, name, images) in enumerate(cases):

@@ -180,14 +180,15 @@ def _additions(noted: list[_Noted]) -> Additions:
             additions.windows[request.serial[0]] = window
         for match in odd:
             shown = cut_out(frame, match.box) if frame and isinstance(request, protocol.Find) else frame
+            kept = _unmasked(match) if isinstance(request, protocol.Judge) and request.masks else match
             picture = kept_picture(shown) if shown else None
             additions.odd.append(
-                (model, OddVerdict(0, when, request.sender, learned, _unmasked(match), picture))
+                (model, OddVerdict(0, when, request.sender, learned, kept, picture))
             )
     return additions
 
 
 def _unmasked(match: Any) -> Any:
-    if not any(part.patch for part in getattr(match, "parts", ())):
+    if not hasattr(match, "parts"):
         return match
     return replace(match, parts=[replace(part, patch=None) for part in match.parts])
