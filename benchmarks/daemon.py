@@ -96,6 +96,7 @@ def record_rows(data: Path) -> Iterator[Row]:
         ("match_many", "faces", "clutter against faces", clutter),
         ("learn_many", "faces", "faces", known["faces"]),
         ("learn_many", "faces", "clutter after faces", clutter),
+        ("learn_many", "bottles", "faulty bottles after good ones", faulty),
     ]
     with (
         state_folder() as folder,

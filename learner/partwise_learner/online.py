@@ -80,7 +80,7 @@ class OnlineModel(ABC):
     def learn(self, prepared: Any, *, anomaly_map: Mapped = False, brief: bool = False) -> msgspec.Struct:
         """Match, then learn. `BadInput` changes nothing, and a replay of the stream raises it again.
 
-        A `brief` match that is not odd may leave out where things are.
+        A `brief` match lists faults only where they are its reason, and parts only if it is odd.
         """
 
     def absorb(self, prepared: Any) -> None:

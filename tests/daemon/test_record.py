@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from cartons import SPOT, carton_model, cartons, holds, spot
 from daemons import edit_state, wait_until
@@ -85,7 +86,10 @@ def test_learning_is_recorded_though_no_one_reads_the_matches_and_changes_no_mod
     assert totals(client.verdict_counts(learned=True)) == tally(matches)
     assert not client.verdict_counts(learned=False).spans
     kept = client.odd_verdicts(learned=True).verdicts[::-1]
-    assert [each.match for each in kept] == [match for match in matches if match.typical is False]
+    odd = [match for match in matches if match.typical is False]
+    faultless = {"missing": [], "displaced": [], "unexpected": []}
+    assert {match.category is None for match in odd} == {True, False}
+    assert [each.match for each in kept] == [it if it.category else replace(it, **faultless) for it in odd]
     assert all(client.odd_verdict(each.id).match.anomaly_map for each in kept)
     assert client.odd_verdicts(at=71).total == tally(matches[:72])[1]
     assert client.export() == learner.to_bytes()

@@ -182,9 +182,7 @@ def _additions(noted: list[_Noted]) -> Additions:
             shown = cut_out(frame, match.box) if frame and isinstance(request, protocol.Find) else frame
             kept = _unmasked(match) if isinstance(request, protocol.Judge) and request.masks else match
             picture = kept_picture(shown) if shown else None
-            additions.odd.append(
-                (model, OddVerdict(0, when, request.sender, learned, kept, picture))
-            )
+            additions.odd.append((model, OddVerdict(0, when, request.sender, learned, kept, picture)))
     return additions
 
 

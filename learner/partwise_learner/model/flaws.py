@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..images import Shape
+from ..jit import kernel
 from ..judging.calibration import LOCAL_FIT
 from ..pose.edges import smooth
 from ..pose.extent import bounds
@@ -18,6 +19,7 @@ MOST_FLAWS = 8  # keeps an answer short
 _BLUR = (1, 1, 2)  # closes the gaps that moved blocks leave; more would merge flaws that lie close
 _SPARSE = 0.1  # the density of cells under which a place lies beyond the frame, and the map fades
 _FADE = 4  # cells round the frame, in which it does so
+_HOTTEST = 6e4  # fits a half float
 _CORE = 0.4  # of a flaw's peak, down to which its box reaches; the rest is the blur's
 _NEARLY = 0.9  # of the peak, for a place that has made the picture odd only with the other cues' help
 _SUSPECT = 0.75  # the heat of the other side of a mismatch: warm, but no flaw
@@ -63,18 +65,34 @@ def calm_map(source_shape: Shape) -> AnomalyMap:
 def _spread(heat: np.ndarray, places: np.ndarray, source_shape: tuple[int, int]) -> AnomalyMap:
     """Spread (rows, columns) heat, read at these x + iy of the caller's, on an upright lattice."""
     side = max(float(abs(places[-1, -1] - places[0, 0])) / math.hypot(len(heat) - 1, heat.shape[1] - 1), 1e-3)
-    low, high = bounds(places, _FADE * side)
-    steps, span = (places.ravel() - low) / side, (high - low) / side
-    shape = int(span.imag) + 1, int(span.real) + 1
-    bins = steps.imag.astype(int) * shape[1] + steps.real.astype(int)
-    sums = np.stack(
-        [np.bincount(bins, weights, shape[0] * shape[1]) for weights in (heat.ravel(), None)], axis=1
-    )
-    sums = smooth(sums.astype(np.float32).reshape(*shape, 2), _BLUR)
-    values = sums[..., 0] / np.maximum(sums[..., 1], _SPARSE)
-    values *= heat.max() / max(values.max(), 1e-9)  # the blur must not hide the peak on which a verdict rests
-    box = low.real + 0.5, low.imag + 0.5, float(shape[1] * side), float(shape[0] * side)
-    return AnomalyMap(shape, values.clip(0, 6e4).astype("<f2").tobytes(), box, source_shape)
+    values, low = _binned(np.array(heat, np.float32).ravel(), np.array(places, complex).ravel(), side)
+    box = low.real + 0.5, low.imag + 0.5, values.shape[1] * side, len(values) * side
+    return AnomalyMap(values.shape, values.astype("<f2").tobytes(), box, source_shape)
+
+
+@kernel
+def _binned(heat: np.ndarray, places: np.ndarray, side: float) -> tuple[np.ndarray, complex]:
+    """The blurred mean heat in squares of this side, and the lattice's top left corner."""
+    left, top, right, bottom, peak = math.inf, math.inf, -math.inf, -math.inf, 0.0
+    for cell, place in enumerate(places):
+        left, right, peak = min(left, place.real), max(right, place.real), max(peak, heat[cell])
+        top, bottom = min(top, place.imag), max(bottom, place.imag)
+    low = complex(left - _FADE * side, top - _FADE * side)
+    rows, columns = int((bottom - low.imag) / side) + _FADE + 1, int((right - low.real) / side) + _FADE + 1
+    sums = np.zeros((rows, columns, 2), np.float32)
+    for cell, place in enumerate(places):
+        y, x = int((place.imag - low.imag) / side), int((place.real - low.real) / side)
+        sums[y, x, 0] += heat[cell]
+        sums[y, x, 1] += 1
+    sums, values, highest = smooth(sums, _BLUR), np.empty((rows, columns), np.float32), 1e-9
+    for y in range(rows):
+        for x in range(columns):
+            values[y, x] = sums[y, x, 0] / max(sums[y, x, 1], _SPARSE)
+            highest = max(highest, values[y, x])
+    for y in range(rows):
+        for x in range(columns):  # the blur must not hide the peak on which a verdict rests
+            values[y, x] = min(max(values[y, x] * (peak / highest), 0.0), _HOTTEST)
+    return values, low
 
 
 def _flaws(heat: AnomalyMap, least: float, parts: list[LocatedPart]) -> list[Flaw]:

@@ -360,6 +360,7 @@ class Learner(OnlineModel):
         pictures = [np.kron(pattern + 0.3 * rng.random((8, 8)), np.ones((4, 4))) for _ in range(12)]
         learner.learn_many(pictures)
         learner.learn_one(pictures[0].T)
+        learner.match_one(pictures[0], anomaly_map=True)
         learner.mark(pictures[0], {"point": (16, 16)})
         learner.find(pictures[0])
         modes = learner.categories[0].modes

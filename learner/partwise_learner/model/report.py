@@ -42,7 +42,7 @@ def report(
             anomaly_map=calm_map(frame.source_shape) if _is_mapped(anomaly_map, typical) else None,
         )
     category, alignment = reading.category, reading.sight.alignment
-    aligner, verdict = category.aligner, judge(model, reading)
+    aligner, verdict = category.aligner, judge(model, reading, brief)
     centre, zoom = alignment.placement
     usual = aligner.poses.placement(picture.side) if aligner.cropped else picture.fitted(category.shape)
     if strength is not None:  # a scene's size says nothing of the object's

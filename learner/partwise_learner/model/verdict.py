@@ -45,7 +45,7 @@ def why_no_verdicts(model: Categories, category: Category | None) -> str | None:
     return None
 
 
-def judge(model: Categories, reading: Reading) -> Verdict:
+def judge(model: Categories, reading: Reading, brief: bool = False) -> Verdict:
     """What no threshold should let pass also scores under every threshold."""
     category, sight, rate = reading.category, reading.sight, model.settings.false_alarm_rate
     evidence = evidence_of(reading, rate)
@@ -61,6 +61,10 @@ def judge(model: Categories, reading: Reading) -> Verdict:
         return Verdict(score, None, None, untrusted, nothing, evidence)
     if lacks_a_whole(category.finder.wholes, findings.wholes, rate):
         score = min(score, calibration.threshold(LOWEST_RATE) - 1)
+    if brief and score >= threshold:
+        return Verdict(score, threshold, True, None, nothing, evidence)
+    if brief and not reading.member and category.scene is None:  # its faults would not be its reason
+        return Verdict(score, threshold, False, STRANGER, nothing, evidence)
     if score >= threshold:
         faults = explain(category, sight, findings) if calibration.is_flawed(cues) else nothing
         return Verdict(score, threshold, True, None, faults, evidence)
