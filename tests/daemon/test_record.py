@@ -1,6 +1,7 @@
 """The daemon remembers how it judged, and what it rejected."""
 
 import datetime
+import itertools
 import math
 import resource
 import time
@@ -158,6 +159,20 @@ def test_an_unknown_view_is_odd_but_not_while_its_model_is_being_taught(client):
     assert totals(client.verdict_counts()) == (1, 1, 6)
     kept = client.odd_verdict(client.odd_verdicts(reason="unknown").verdicts[0].id)
     assert (kept.match.label, kept.picture.source_shape) == (None, (112, 92))
+
+
+def test_a_picture_of_any_shape_is_kept_within_the_size_of_the_others(daemon, line):
+    with peer(daemon.endpoint) as raw:
+        for size, channels in itertools.product([(1, 1), (1, 1024), (1024, 1), (5, 3), (1024, 1024)], (1, 3)):
+            sample = {"type": "frame", "size": size, "shape": (1024, 1024), "channels": channels}
+            pixels = np.random.default_rng(0).bytes(math.prod(size) * channels)
+            assert (
+                raw.ask({"op": "match", "model": "line", "sample": sample}, pixels)["body"]["typical"]
+                is False
+            )
+            picture = line.odd_verdict(line.odd_verdicts().verdicts[0].id).picture
+            assert picture.source_shape == size
+            assert picture.frame().pixels.shape[:2] == ((320, 320) if min(size) > 320 else size)
 
 
 def test_an_unknown_point_set_has_no_picture(client):

@@ -15,12 +15,12 @@ _MARGIN = 0.15  # of an object's size, on each side
 
 
 def kept_picture(frame: Frame) -> KeptPicture:
-    """Pillow would hold the GIL while it encodes."""
-    return KeptPicture(bytes(imagecodecs.jpeg8_encode(frame.pixels, _QUALITY)), frame.box, frame.source_shape)
+    jpeg = imagecodecs.jpeg8_encode(whole_frame(frame).pixels, _QUALITY)
+    return KeptPicture(bytes(jpeg), frame.box, frame.source_shape)
 
 
 def cut_out(scene: Frame, box: Box) -> Frame:
-    """The surroundings of one object, with no more pixels than any other picture."""
+    """The surroundings of one object."""
     corner, size = np.array(scene.box[:2]), np.array(scene.pixels.shape[1::-1])
     zoom = np.array(scene.box[2:]) / size
     start, extent = (np.array(box[:2]) - corner) / zoom, np.array(box[2:]) / zoom
@@ -28,4 +28,4 @@ def cut_out(scene: Frame, box: Box) -> Frame:
     high = np.ceil(start + (1 + _MARGIN) * extent).clip(low + 1, size).astype(int)
     left, top, width, height = np.concatenate([corner + low * zoom, (high - low) * zoom]).tolist()
     pixels = scene.pixels[low[1] : high[1], low[0] : high[0]].copy()
-    return whole_frame(replace(scene, pixels=pixels, box=(left, top, width, height)))
+    return replace(scene, pixels=pixels, box=(left, top, width, height))

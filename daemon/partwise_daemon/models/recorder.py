@@ -57,7 +57,7 @@ class Recorder:
         self._record: Record | None = None
         self._kept: frozenset[str] | None = None  # the models' ids when others were last erased
         self._noted: deque[_Noted] = deque()
-        self._waiting: deque[None] = deque()  # one for each odd verdict among them
+        self._odd_noted = self._odd_done = 0  # each is raised by one thread only
         self._errands: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
         self._repeats = Repeats({})
         if limit:
@@ -65,11 +65,8 @@ class Recorder:
             with contextlib.suppress(PartwiseError):  # as the write has reported
                 self._repeats = Repeats(self._opened().windows())
         else:
-            for file in sorted(
-                Record.files_in(self._folder), reverse=True
-            ):  # no log is left without its file
-                file.unlink()
-        self._thread = threading.Thread(target=self._work, name="record")
+            Record.delete_in(self._folder)
+        self._thread = threading.Thread(target=self._work, name="record", daemon=True)
         self._thread.start()
 
     def is_repeat(self, request: protocol.Judge) -> bool:
@@ -95,8 +92,8 @@ class Recorder:
         odd = [match for match, typical in verdicts if typical is False]
         frame = sample if odd and isinstance(sample, Frame) else None
         self._noted.append(_Noted(hosted.id, when, request, tally, odd, frame, window))
-        self._waiting.extend([None] * len(odd))
-        if len(self._waiting) > _MOST_WAITING:
+        self._odd_noted += len(odd)
+        if self._odd_noted - self._odd_done > _MOST_WAITING:
             self.then(lambda: None).result()
 
     def answer(self, hosted: HostedModel, request: protocol.RecordQuery) -> Future[Any]:
@@ -155,8 +152,7 @@ class Recorder:
         if self.error and not error:
             log.info("the record can be stored again")
         self.error = error
-        for _ in range(sum(len(each.odd) for each in noted)):
-            self._waiting.pop()
+        self._odd_done += sum(len(each.odd) for each in noted)
 
     def _look_up(self, model: str, request: protocol.RecordQuery) -> Any:
         record = self._opened() if self.limit else None

@@ -59,6 +59,12 @@ class Record(SqliteFile):
         self._held: dict[str, int] | None = None  # bytes by model; None where a failure left them in doubt
         self.start_writing()
 
+    @classmethod
+    def delete_in(cls, folder: Path) -> None:
+        """The log goes first, since one without its file would count as damage."""
+        for file in sorted(cls.files_in(folder), reverse=True):
+            file.unlink()
+
     def add(self, additions: Additions) -> None:
         rows = [_row(model, verdict) for model, verdict in additions.odd]
         held, self._held = self._held, None
