@@ -25,7 +25,7 @@ from partwise_learner import Learner
 
 COST_SHARDS, COST_IMAGES = 2, 2000
 SHARDS = 1, 64, 128  # the last is merged in two levels
-SETS = {"lfpw": 3200, "cars": None, "bottles": None}  # how many images to make of each; None takes its own
+SETS = {"lfpw": 3200, "bottles": None}  # how many images to make of each; None takes its own
 
 # What the estimate assumes.
 JOB_IMAGES = 1_000_000
@@ -104,8 +104,8 @@ def accuracy(data: Path, name: str, shards: int) -> str:
 def print_accuracy(data: Path) -> None:
     with ProcessPoolExecutor(2) as pool:
         cells = {(name, count): pool.submit(accuracy, data, name, count) for name in SETS for count in SHARDS}
-    print("| Shards | `lfpw`: landmark error | `cars`: AUROC, hits, false alarms | `bottles`: the same |")
-    print("|---|---|---|---|")
+    print("| Shards | `lfpw`: landmark error | `bottles`: AUROC, hits, false alarms |")
+    print("|---|---|---|")
     for count in SHARDS:
         print("|", " | ".join([str(count), *(cells[name, count].result() for name in SETS)]), "|")
 
