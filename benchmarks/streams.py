@@ -117,10 +117,16 @@ def scene_rows(data: Path, seed: int) -> Rows:
         "… at 0.85 to 2.2 times the learned size",
         recall_at_equal_error(found, [box * zoom for box, zoom in zip(truths, zooms, strict=True)]),
     )
+    found = [learner.find(measures.resized(scene, 0.6)) for scene in scenes]
+    yield "… at 0.6 times that size", recall_at_equal_error(found, [0.6 * box for box in truths])
     yield (
         "… `rooms` in which `find` returns nothing",
         np.mean([not learner.find(room) for room in pictures(data / "rooms")]),
     )
+    enlarged = [
+        np.asarray(Image.fromarray(room).resize((640, 480))) for room in pictures(data / "rooms")[::10]
+    ]
+    yield "… and those enlarged to 640×480", np.mean([not learner.find(room) for room in enlarged])
 
 
 def room_rows(data: Path, seed: int) -> Rows:

@@ -11,6 +11,8 @@ import numpy as np
 
 from benchmarks import measures
 
+TURN = 50  # images that each contestant takes before the next has its turn
+
 
 class Row(NamedTuple):
     path: str
@@ -23,6 +25,17 @@ def seconds(action: Callable[..., object], *arguments: object) -> float:
     started = time.perf_counter()
     action(*arguments)
     return time.perf_counter() - started
+
+
+def mean_times(contestants, images) -> list[float]:
+    """Each one's mean seconds an image. They take turns, so that all meet the same machine."""
+    turns = [images[at : at + TURN] for at in range(0, len(images), TURN)]
+    times = [[sum(seconds(each, image) for image in turn) for each in contestants] for turn in turns]
+    return list(np.sum(times, axis=0) / len(images))
+
+
+def ms(time: float) -> str:
+    return f"{1000 * time:.2f} ms"
 
 
 def faces(data: Path) -> list[np.ndarray]:

@@ -29,6 +29,11 @@ def subkernel(function: Function) -> Function:
     return cast(Function, register_jitable(fastmath=False, **_OPTIONS)(function))
 
 
+def lean(function: Function) -> Function:
+    """A subkernel that neither makes nor returns an array, and so need not count references to them."""
+    return cast(Function, register_jitable(fastmath=False, _nrt=False, **_OPTIONS)(function))
+
+
 def summing(function: Function) -> Function:
     """A subkernel whose sums may be reordered, so that they vectorise. It must write to no array."""
     return cast(Function, register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))

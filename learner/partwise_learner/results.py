@@ -273,8 +273,11 @@ class Patch(Result, frozen=True):
         return pixels[np.ix_(rows, indices(self.source_shape[1], left, width, self.picture.shape[1]))]
 
 
-class LocatedPart(Result, frozen=True, omit_defaults=True):
-    """A part in the caller's pixels. Where not `found`, the place and ellipse are those expected."""
+class LocatedPart(Result, frozen=True, omit_defaults=True, gc=False):
+    """A part in the caller's pixels. Where not `found`, the place and ellipse are those expected.
+
+    One that is missing or displaced has an `outline`: its usual shape, where it should be.
+    """
 
     id: int
     found: bool
@@ -284,6 +287,7 @@ class LocatedPart(Result, frozen=True, omit_defaults=True):
     patch: Patch | None = None
     whole: bool = False
     name: str | None = None
+    outline: Outline | None = None
 
     @property
     def mask(self) -> NDArray[np.bool_] | None:
@@ -298,6 +302,7 @@ class Sighting(Result, frozen=True):
     x: float
     y: float
     ellipse: Ellipse
+    outline: Outline = []
 
 
 class AnomalyMap(Result, frozen=True):
@@ -325,7 +330,9 @@ class AnomalyMap(Result, frozen=True):
             )
             first = np.minimum(places.astype(np.intp), cells)
             share = np.expand_dims((places - first).astype(np.float32), 1 - axis)
-            values = values.take(first, axis) * (1 - share) + values.take(first + 1, axis) * share
+            rises = np.diff(values, axis=axis).take(first, axis)
+            rises *= share
+            values = np.add(rises, values.take(first, axis), out=rises)
         return values.astype(dtype or np.float32, copy=False)
 
     def __repr__(self) -> str:

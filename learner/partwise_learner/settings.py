@@ -55,8 +55,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         The share of a border that must be weak for a merge: the paper's T_per.
     weak_gradient : int or None, default None
         A border point is weak under this many gray levels: the paper's T_gr. None takes each image's own.
-    candidates : "children", "centroid", "both" or "all", default "both"
-        Which regions a node is offered, given the coarser scale's matches. "all" sets no limit.
+    candidates : "primed", "both", "children", "centroid" or "all", default "primed"
+        Which regions a node is offered, given the coarser scale's matches. "both" are the paper's two
+        strategies; "primed" also relaxes the vigilance for the children; "all" ignores the coarser scale.
     max_nodes : int, default 128
         The most nodes in a network.
     half_life : int or None, default 500
@@ -92,7 +93,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     merge_order: Literal[1, 2, 3]
     weak_share: Annotated[float, Meta(ge=0, le=1)]
     weak_gradient: Annotated[int, Meta(ge=1, le=256)] | None
-    candidates: Literal["children", "centroid", "both", "all"]
+    candidates: Literal["primed", "children", "centroid", "both", "all"]
     max_nodes: Annotated[int, Meta(ge=8, le=4096)]
     half_life: Annotated[int, Meta(ge=10, le=10**9)] | None
     pose: bool
@@ -112,13 +113,14 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 _COMMON: dict[str, Any] = {"seed": 0, "starts": 1, "shape": None, "scales": 4, "alpha": 0.001}
 _COMMON |= {"weak_share": 0.85, "weak_gradient": None}
-_COMMON |= {"candidates": "both", "colour": True, "false_alarm_rate": 0.05}
+_COMMON |= {"colour": True, "false_alarm_rate": 0.05}
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "rho": [0.955, 0.955, 0.96, 0.96],
         "beta": [0.03] * 4,
         "features": [["x", "y", "width", "height", "tilt", "contrast", "brightness"]] * 4,
         "merge_order": 2,
+        "candidates": "primed",
         "max_nodes": 128,
         "half_life": 500,
         "pose": True,
@@ -129,6 +131,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "beta": [0.1, 0.2, 0.1, 0.2],
         "features": [["area", "x", "y"]] * 4,
         "merge_order": 3,
+        "candidates": "both",
         "max_nodes": 4096,
         "half_life": None,
         "pose": False,

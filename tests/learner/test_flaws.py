@@ -256,3 +256,8 @@ def test_a_damaged_detail_is_refused(model, name):
     arrays = model.to_arrays()
     with pytest.raises(BadModel):
         Learner.from_arrays(arrays | {f"category.0.{name}": arrays[f"category.0.{name}"][..., 1:]})
+
+
+def test_a_snapshot_gives_the_threshold_that_judges():
+    learner = learned(cartons(60))
+    assert learner.snapshot().categories[0].threshold == learner.match_one(cartons(1, spot)[0]).threshold

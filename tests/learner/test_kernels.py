@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import ndimage
 
-from partwise_learner import Learner
+from partwise_learner import Learner, art
 from partwise_learner.appearance import modes
 from partwise_learner.images import to_frame
 from partwise_learner.judging import usable
 from partwise_learner.parts import candidates, consensus, features
-from partwise_learner.pose import bending, blocks, detector, edges, grid, sampling, whitening
+from partwise_learner.piecewise import interpolated
+from partwise_learner.pose import bending, blocks, detector, edges, grid, resizing, sampling, whitening
 from partwise_learner.settings import resolve
 from scenes import scenes
 
@@ -47,7 +49,7 @@ def test_sampling_is_bilinear_and_turns_the_harmonics_back(seed, channels):
     rng = np.random.default_rng(seed)
     values, (x, y) = rng.random((7, 9, channels), np.float32), rng.uniform(0, 6, (2, 20))
     places = np.append(2 * (x + 1j * y) - 5, 100).astype(np.complex64)
-    seen, inside = sampling.sample(values, -5 + 0j, 2.0, places, np.complex64(1.2 * np.exp(0.3j)))
+    seen, inside = sampling.sample(edges.Map(values, -5 + 0j, 2.0), places, np.complex64(1.2 * np.exp(0.3j)))
     expected = np.stack(
         [ndimage.map_coordinates(values[..., c], [y, x], order=1) for c in range(channels)], axis=1
     )
@@ -93,7 +95,8 @@ def test_candidates_follow_section_6():
     alignment = category.see(learner.prepare(to_frame(image)), None).alignment
     findings, (tree, borders, made) = category.find_parts(alignment), alignment.view.regions
     coarse, fine = learner.nodes(2), learner.nodes(3)
-    bounds, winners = made.first[tree.first], findings.answers[0][2].winners
+    bounds, answer = made.first[tree.first], findings.answers[0]
+    winners = answer.winners[-len(fine.ids) - len(coarse.ids) : -len(fine.ids)]
     hypotheses = [set(row) for row in made.members[bounds[3] :].tolist()]
     singles = made.first[tree.first[3] : tree.first[4]] - bounds[3]
 
@@ -104,22 +107,75 @@ def test_candidates_follow_section_6():
         }
 
     matched = {
-        node: with_neighbours(np.flatnonzero(np.isin(tree.parents, made.members[bounds[2] + winner])))
+        node: with_neighbours(np.flatnonzero(np.isin(tree.parents, made.members[winner])))
         for node, winner in enumerate(winners)
         if winner >= 0
     }
-    allowed = findings.answers[0][3].allowed
+    reasons = np.zeros((len(fine.ids), len(hypotheses)), int)
+    inputs = findings.by_scale(findings.measured)[3].copy()
     for node, guides in enumerate(fine.guides):
         offers = [regions for above, regions in matched.items() if set(coarse.merged[above]) & set(guides)]
-        by_children = [any(members <= regions for regions in offers) for members in hypotheses]
         near = set()
         if not any(guides[0] in coarse.merged[above] for above in matched):
             centre = (fine.weights[node, :2] + 1 - fine.weights[node, 9:11]) / 2
-            nearest = np.linalg.norm(findings.inputs[3][:2, singles].T - centre, axis=1).argmin()
+            nearest = np.linalg.norm(inputs[:2, singles].T - centre, axis=1).argmin()
             near = with_neighbours([tree.first[3] + nearest])
-        assert list(allowed[node] & candidates.BY_CHILDREN > 0) == by_children
-        assert list(allowed[node] & candidates.BY_CENTROID > 0) == [members <= near for members in hypotheses]
-    assert (allowed & candidates.BY_CHILDREN).any() and (allowed & candidates.BY_CENTROID).any()
+        for i, members in enumerate(hypotheses):
+            by_children = any(members <= regions for regions in offers)
+            reasons[node, i] = (
+                candidates.BY_CHILDREN if by_children else candidates.BY_CENTROID * (members <= near)
+            )
+    expected = art.resonate(category.finder.stacks[0].network(3), inputs, reasons.astype(np.uint8))[0]
+    won = np.flatnonzero(expected >= 0)
+    assert list(answer.winners[-len(fine.ids) :]) == list(np.where(expected < 0, -1, expected + bounds[3]))
+    assert list(answer.reasons[-len(fine.ids) :][won]) == list(reasons[won, expected[won]])
+    assert set(reasons[won, expected[won]]) == {candidates.BY_CHILDREN, candidates.BY_CENTROID}
+
+
+@given(seeds, st.integers(1, 60), st.integers(1, 60), st.sampled_from([(), (3,)]))
+def test_resizing_and_gray_agree_with_pillow(seed, rows, columns, channels):
+    pixels = np.random.default_rng(seed).integers(64, 192, (37, 45, *channels), np.uint8)
+    image = Image.fromarray(pixels)
+    expected = image.resize((columns, rows), Image.Resampling.BICUBIC, (1.5, 0, 45, 30.25))
+    assert resizing.resized(pixels, 1.5, 45 + 30.25j, (rows, columns)) == pytest.approx(
+        np.array(expected, int), abs=1
+    )
+    assert (resizing.gray_of(pixels) == image.convert("L")).all()
+
+
+def test_what_is_resized_from_beyond_the_picture_is_the_ground():
+    pixels, ground = (
+        np.random.default_rng(0).integers(64, 192, (20, 30, 3), np.uint8),
+        np.float32([90, 130, 160]),
+    )
+    padded = np.tile(ground.astype(np.uint8), (100, 110, 1))
+    padded[40:60, 40:70] = pixels
+    expected = resizing.resized(padded, 20 + 25j, 80 + 70j, (30, 40)).astype(int)
+    assert resizing.resized(pixels, -20 - 15j, 40 + 30j, (30, 40), ground) == pytest.approx(expected, abs=1)
+
+
+@given(st.floats(-4, 4), st.sampled_from([(), (3,)]))
+def test_turning_a_ramp(angle, channels):
+    def ramp(places):
+        return np.add.outer(120 + 3 * places.real - 2 * places.imag, 5 * np.arange(3) if channels else 0)
+
+    pixels, turn = ramp(grid.lattice(31, 33, 1)).round().astype(np.uint8), complex(np.exp(1j * angle))
+    assert resizing.turned(pixels, turn, (12, 17)) == pytest.approx(ramp(grid.lattice(12, 17, turn)), abs=0.6)
+
+
+@given(seeds)
+def test_the_basis_is_a_constant_the_place_and_cosines(seed):
+    x, y = np.random.default_rng(seed).uniform(-70, 70, (2, 10))
+    across, down = np.pi * np.clip([x / 120 + 0.5, y / 30 + 0.5], 0, 1)
+    waves = [
+        1.8 * np.exp(-0.15 * (i * i + j * j)) * np.cos(i * across) * np.cos(j * down) for i, j in grid._WAVES
+    ]
+    assert grid.basis_at(x + 1j * y, (30, 120)) == pytest.approx(np.array([x**0, x, y, *waves]), abs=1e-4)
+
+
+@given(st.floats(-1, 5))
+def test_interpolation(x):
+    assert interpolated(x, (0, 1, 4), (2, -1, 3)) == pytest.approx(np.interp(x, (0, 1, 4), (2, -1, 3)))
 
 
 def test_consensus_counts_one_node_an_owner():
@@ -148,13 +204,18 @@ def test_a_scan_is_the_filter_times_each_patch(seed, quarter_turns):
     expected = np.empty((3, 5))
     for y, x in np.ndindex(expected.shape):
         places = (5 + step * (grid.lattice(3, 4, 1) + complex(x - 2, y - 1))).astype(np.complex64)
-        cells = sampling.sample(*image, places.ravel(), np.complex64(step))[0] - whitening.background_mean()
+        cells = sampling.sample(image, places.ravel(), np.complex64(step))[0]
+        cells[:, 0] -= whitening.background_strength()
         expected[y, x] = (cells * filter_.reshape(-1, 8)).sum()
-    assert detector.scan(image, filter_, 5, step, (1, 2)) == pytest.approx(expected, abs=1e-3)
     response, place, chosen = detector.best(image, filter_, 5, np.array([step]), (1, 2))
     y, x = np.unravel_index(expected.argmax(), expected.shape)
     assert (response, place, chosen) == pytest.approx(
         (expected.max(), 5 + step * complex(x - 2, y - 1), step), abs=1e-3
+    )
+    peaks = detector.peaks(image._replace(origin=image.origin - 5), filter_, step, (1, 2), -1.0)
+    tops = np.argwhere((expected == ndimage.maximum_filter(expected, 3)) & (expected > -1))
+    assert np.ravel(peaks) == pytest.approx(
+        np.ravel([(expected[y, x], step * complex(x - 2, y - 1)) for y, x in tops]), abs=1e-3
     )
 
 
@@ -164,7 +225,7 @@ def test_the_discriminant_solves_the_backgrounds_covariance():
     blocks = lags[rows - rows[:, None] + len(lags) // 2, columns - columns[:, None] + len(lags) // 2]
     covariance = blocks.transpose(0, 2, 1, 3).reshape(240, 240)
     covariance += whitening._RIDGE * covariance.diagonal().mean() * np.eye(240)
-    exact = np.linalg.solve(covariance, (mean - whitening.background_mean()).ravel())
+    exact = np.linalg.solve(covariance, mean.ravel())
     filter_ = whitening.discriminant(mean).ravel()
     assert np.corrcoef(filter_, exact)[0, 1] > 0.99
     assert filter_ @ covariance @ filter_ == pytest.approx(1, abs=0.01)

@@ -97,7 +97,8 @@ def test_a_run_of_near_repeats_invents_no_parts(robots):
 @pytest.mark.parametrize(
     "settings",
     [{"scales": 1}, {"scales": 6}, {"merge_order": 1}, {"candidates": "children"}, {"candidates": "centroid"},
-     {"candidates": "all"}, {"pose": False}, {"starts": 3}, {"shape": (336, 276)}, {"shape": (40, 33)},
+     {"candidates": "all"}, {"candidates": "both"},
+     {"pose": False}, {"starts": 3}, {"shape": (336, 276)}, {"shape": (40, 33)},
      {"half_life": None}, {"rho": np.full(4, 0.94), "beta": 0.1, "alpha": 0.1}],
     ids=str,
 )  # fmt: skip

@@ -117,3 +117,21 @@ def test_a_gray_model_judges_a_colour_image_on_gray(robots):
     assert robots.match_one(image).score == pytest.approx(
         robots.match_one(Image.fromarray(image).convert("L")).score, abs=0.3
     )
+
+
+def test_faults_have_their_outlines(robots, rng):
+    def outlined(parts):
+        return robots.match_one(scene(rng, parts, shape=(224, 184), jitter=0)[0])
+
+    def box(outline):
+        return [*(np.min(outline, axis=0) + np.ptp(outline, axis=0) / 2), *np.ptp(outline, axis=0)]
+
+    def true_box(x, y, across, down, *_):
+        return pytest.approx([184 * x, 224 * y, 368 * across, 448 * down], abs=6)
+
+    match = outlined({name: part for name, part in ROBOT.items() if name != "slot"})
+    [slot] = [part for part in match.parts if part.outline]
+    assert [slot.id] == match.missing and box(slot.outline) == true_box(*ROBOT["slot"])
+    stain, button = (0.3, 0.55, 0.04, 0.06, 0.05), (0.68, 0.58, *ROBOT["button"][2:])
+    assert box(outlined(ROBOT | {"stain": stain}).unexpected[0].outline) == true_box(*stain)
+    assert box(outlined(ROBOT | {"button": button}).displaced[0].outline) == true_box(*button)

@@ -87,7 +87,7 @@ def test_the_default_threshold_catches_what_the_best_one_would(data):
     ("section", "least"),
     [
         (streams.angle_rows, [0.93, 0.95]),
-        (streams.scene_rows, [0.93, 0.85, 0.85]),
+        (streams.scene_rows, [0.93, 0.85, 0.75, 0.95, 0.75]),
         (streams.room_rows, [0.9]),
         (streams.mixture_rows, [0.88]),
     ],

@@ -1,11 +1,13 @@
-"""How an image appearances once it is aligned: edges, brightness and colour in the model's cells."""
+"""How an image appears once it is aligned: edges, brightness and colour in the model's cells."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import kernel
-from ..pose.edges import EDGE_CHANNELS, SURROUND, TONE_CHANNELS, smooth
+from ..pose.edges import EDGE_CHANNELS, SURROUND, TONE_CHANNELS, Map, smooth
+from ..pose.sampling import sample, warped
+from ..pose.window import Window, shows
 
 GRAY, COLOUR = EDGE_CHANNELS + 1, EDGE_CHANNELS + TONE_CHANNELS  # how many channels each is judged on
 BRIGHTNESS = EDGE_CHANNELS
@@ -22,33 +24,38 @@ class Appearance(NamedTuple):
 
     @classmethod
     def of(
-        cls, edges: np.ndarray, tones: np.ndarray, inside: np.ndarray, overall: np.ndarray
+        cls, maps: tuple[Map, Map], window: Window, warp: np.ndarray, basis: np.ndarray, fill: np.ndarray
     ) -> "Appearance":
-        """Join aligned (cells, channels) maps. Cells outside the image take the `overall` values."""
-        return cls(_join(edges, tones, inside, overall), inside)
+        """Edges and tones through a warp. Cells outside the image take the values of `fill`."""
+        return cls(*_aligned(*maps, window, warp, basis, fill))
 
-    def edge_correlation(self, edges: np.ndarray) -> float:
-        """The correlation with the fine detail of (rows, columns, channels) edges, the central above all."""
-        return _edge_correlation(*self, edges, smooth(edges, SURROUND))
+    @property
+    def edge_energy(self) -> float:
+        return float(np.square(self.values[:EDGE_CHANNELS]).sum()) + 1e-9
 
 
 @kernel
-def _join(edges: np.ndarray, tones: np.ndarray, inside: np.ndarray, overall: np.ndarray) -> np.ndarray:
-    values = overall.copy()
+def _aligned(
+    edge_map: Map, tone_map: Map, window: Window, warp: np.ndarray, basis: np.ndarray, fill: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    places, values = warped(warp, basis), np.empty_like(fill)
+    (edges, inside), tones = sample(edge_map, places, warp[1]), sample(tone_map, places, warp[1])[0]
     for cell in range(len(inside)):
-        if inside[cell]:
-            for channel in range(EDGE_CHANNELS):
-                values[channel, cell] = edges[cell, channel]
-            for channel in range(TONE_CHANNELS):
-                values[EDGE_CHANNELS + channel, cell] = tones[cell, channel] * _TONE_GAINS[channel]
-    return values
+        inside[cell] *= shows(window, places[cell])
+    for channel in range(EDGE_CHANNELS):
+        for cell in range(len(inside)):
+            values[channel, cell] = edges[cell, channel] if inside[cell] else fill[channel, cell]
+    for tone in range(TONE_CHANNELS):
+        channel, gain = EDGE_CHANNELS + tone, np.float32(_TONE_GAINS[tone])
+        for cell in range(len(inside)):
+            values[channel, cell] = tones[cell, tone] * gain if inside[cell] else fill[channel, cell]
+    return values, inside
 
 
 @kernel
-def _edge_correlation(
-    values: np.ndarray, inside: np.ndarray, edges: np.ndarray, blurred: np.ndarray
-) -> float:
-    rows, columns = edges.shape[:2]
+def edge_correlation(appearance: Appearance, edges: np.ndarray) -> float:
+    """The correlation with the fine detail of (rows, columns, channels) edges, the central above all."""
+    (values, inside), blurred, (rows, columns) = appearance, smooth(edges, SURROUND), edges.shape[:2]
     across = np.empty(columns)
     for x in range(columns):
         across[x] = np.exp(-_CENTRAL * ((2 * x + 1) / columns - 1) ** 2)

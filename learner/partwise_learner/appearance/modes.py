@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, subkernel, summing
+from ..jit import kernel, lean, subkernel, summing
 from ..pose.carrying import Carry
 from ..pose.edges import EDGE_CHANNELS, smooth
 from ..pose.grid import Grid
 from ..sums import squared_distance, total
 from ..weighting import Weighting
-from .aligned import COLOUR, Appearance
+from .aligned import COLOUR, Appearance, edge_correlation
 
 MODES = 16  # more tell variants of the class apart, and cost time in proportion
 
@@ -29,6 +29,7 @@ class Comparison(NamedTuple):
     all. The rest concern the nearest established mode: `correlation` is the
     correlation with it, `edge_correlation` the correlation with its fine edges, and
     `surprise`, (rows, columns), the squared departure from it in units of the usual one.
+    `peak` is the greatest surprise.
     """
 
     distances: np.ndarray
@@ -36,6 +37,7 @@ class Comparison(NamedTuple):
     correlation: float
     edge_correlation: float
     surprise: np.ndarray
+    peak: float
 
 
 class Modes(NamedTuple):
@@ -65,10 +67,7 @@ class Modes(NamedTuple):
         return cls(maps[3:], np.zeros(MODES), np.zeros((MODES, MODES)), maps[0], maps[1], maps[2])
 
     def compare(self, appearance: Appearance, channels: int, grid: Grid) -> Comparison:
-        distances, correlation, coherence, surprise, edges = _compare(self, appearance, channels)
-        edge_correlation = appearance.edge_correlation(edges.reshape(*grid.cells, EDGE_CHANNELS))
-        surprise = smooth(surprise.reshape(*grid.cells, 1), (1, 1, 0))[..., 0]
-        return Comparison(distances, coherence, correlation, edge_correlation, surprise)
+        return Comparison(*_compare(self, appearance, channels, grid.cells))
 
     def distances(self, appearance: Appearance, channels: int) -> np.ndarray:
         return _distances(self.means, appearance.values, channels)
@@ -89,7 +88,6 @@ class Modes(NamedTuple):
         self, appearance: Appearance, distances: np.ndarray, channels: int, weighting: Weighting
     ) -> None:
         """Join the nearest mode or, if two modes are nearer to each other, join those and start another."""
-        self.latest[:] = appearance.values
         _learn(self, appearance, distances, channels, weighting)
 
     def absorb(self, other: "Modes", carry: Carry, share: float) -> None:
@@ -155,8 +153,8 @@ def _is_fresh(values: np.ndarray, latest: np.ndarray, distances: np.ndarray, cou
 
 @kernel
 def _compare(
-    modes: Modes, appearance: Appearance, channels: int
-) -> tuple[np.ndarray, float, float, np.ndarray, np.ndarray]:
+    modes: Modes, appearance: Appearance, channels: int, cells: tuple[int, int]
+) -> tuple[np.ndarray, float, float, float, np.ndarray, float]:
     means, counts, _, overall, variance, _ = modes
     values, inside = appearance
     distances = _distances(means, values, channels)
@@ -174,7 +172,11 @@ def _compare(
                 overall[channel, cell] - mean[channel, cell]
             )
     coherence = _correlation(values, inside, overall, EDGE_CHANNELS)
-    return distances, _correlation(values, inside, mean, channels), coherence, surprise, edges
+    fine = edge_correlation(appearance, edges.reshape(cells[0], cells[1], EDGE_CHANNELS))
+    blurred, peak = smooth(surprise.reshape(cells[0], cells[1], 1), (1, 1, 0)).reshape(cells), 0.0
+    for value in blurred.ravel():
+        peak = max(peak, value)
+    return distances, coherence, _correlation(values, inside, mean, channels), fine, blurred, peak
 
 
 @kernel
@@ -192,6 +194,7 @@ def _learn(
             overall[channel, cell] += step * (inside[cell] * values[channel, cell] - overall[channel, cell])
     for mode in range(MODES):
         counts[mode] *= kept
+    _blend(modes.latest, values, COLOUR, 1.0)
     _place(modes, values, distances, channels, 1.0)
 
 
@@ -205,25 +208,36 @@ def _place(modes: Modes, values: np.ndarray, distances: np.ndarray, channels: in
             cost = gaps[a, b] * counts[a] * counts[b] / (counts[a] + counts[b] + 1e-9)
             if cost < least:
                 least, kept, freed = cost, a, b
+    away = distances.copy()
     if freed >= 0:
-        _blend(means[kept], means[freed], COLOUR, counts[freed] / (counts[kept] + counts[freed] + 1e-9))
+        share = counts[freed] / (counts[kept] + counts[freed] + 1e-9)
+        _blend(means[kept], means[freed], COLOUR, share)
+        away[kept] = _between(away[kept], away[freed], gaps[kept, freed], share)
+        _move(gaps, kept, gaps[freed].copy(), share)
         _blend(means[freed], means[mode], COLOUR, 1.0)  # a gray appearance borrows the nearest mode's colour
-        counts[kept], counts[freed] = counts[kept] + counts[freed], 0
-        _measure_gaps(means, gaps, kept, channels)
-        mode = freed
-    _blend(means[mode], values, channels, _LATER_WEIGHT * weight / (counts[mode] + _LATER_WEIGHT * weight))
+        counts[kept], counts[freed], mode = counts[kept] + counts[freed], 0, freed
+    share = _LATER_WEIGHT * weight / (counts[mode] + _LATER_WEIGHT * weight)
+    _blend(means[mode], values, channels, share)
+    _move(gaps, mode, away, share)
     counts[mode] += weight
-    _measure_gaps(means, gaps, mode, channels)
 
 
-@subkernel
-def _measure_gaps(means: np.ndarray, gaps: np.ndarray, mode: int, channels: int) -> None:
-    for other, distance in enumerate(_distances(means, means[mode], channels)):
-        gaps[mode, other] = gaps[other, mode] = distance
+@lean
+def _move(gaps: np.ndarray, mode: int, away: np.ndarray, share: float) -> None:
+    """The gaps once a mode has gone a share of the way to a point that is so far `away` from each."""
+    for other in range(MODES):
+        gap = _between(gaps[mode, other], away[other], away[mode], share)
+        gaps[mode, other] = gaps[other, mode] = gap * (other != mode)
+
+
+@lean
+def _between(first: float, second: float, apart: float, share: float) -> float:
+    """From squared distances to two points, that to one between them (Stewart's theorem)."""
+    return max((1 - share) * first + share * second - share * (1 - share) * apart, 0.0)
 
 
 @subkernel
 def _blend(mean: np.ndarray, values: np.ndarray, channels: int, rate: float) -> None:
     target, source, step = mean.ravel(), values.ravel(), np.float32(rate)
     for i in range(channels * mean.shape[1]):
-        target[i] += step * (source[i] - target[i])
+        target[i] = source[i] if rate == 1 else target[i] + step * (source[i] - target[i])

@@ -5,11 +5,12 @@ W = (u, 1 − v). The norm |·| sums each feature with an `emphasis`; with empha
 textbook's norm over the features in use.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import inlined, kernel, subkernel
+from ..jit import inlined, kernel, lean, subkernel
 
 _BINS = 32  # of the sort that lets a node skip distant inputs; more skip more, and cost more to set up
 _ROUNDING = 1e-5  # added to the slack, so that skipping never drops an input that would just pass
@@ -69,15 +70,31 @@ def resonate(network: Network, inputs: np.ndarray, allowed: np.ndarray) -> tuple
     `inputs` is (M, inputs), and `allowed` (nodes, inputs) says which pairs are candidates. Returns each
     node's input and each input's node, -1 for none.
     """
+    return resonate_with(network, inputs, _is_allowed, allowed, 1.0)[:2]
+
+
+@lean
+def _is_allowed(allowed: np.ndarray, node: int, i: int) -> float:
+    return 1.0 if allowed[node, i] else 0.0
+
+
+@subkernel
+def resonate_with(
+    network: Network, inputs: np.ndarray, tolerance: Callable[..., float], context: Any, widest: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `resonate`, where `tolerance(context, node, input)` scales the 1 − ρ of a pair, up to `widest`.
+
+    At 0 the pair is no candidate. It is asked only of the few pairs that might win.
+    Also returns which nodes' inputs would have passed at a tolerance of 1.
+    """
     weights, emphasis, rho, alpha, reset = network
     norm, key = 0.0, 0
     for feature, share in enumerate(emphasis):
         norm += float(share)
         key = feature if share > emphasis[key] else key
-    enough, count = np.float32(rho * norm), inputs.shape[1]
     # A box further than the slack from an input neither passes nor outbids one that does, so it is skipped.
-    order, table, starts = _binned(inputs, key)
-    slack = (1 - rho) * norm + _ROUNDING
+    (order, table, starts), count = _binned(inputs, key), inputs.shape[1]
+    slack = widest * (1 - rho) * norm + _ROUNDING
     reach = slack / emphasis[key]
     overlaps, chosen = np.empty(table.shape[1], np.float32), np.full(count, -1, np.int32)
     best_choice, best_overlap = np.full(count, -1, np.float32), np.zeros(count, np.float32)
@@ -85,24 +102,24 @@ def resonate(network: Network, inputs: np.ndarray, allowed: np.ndarray) -> tuple
         low = starts[_bin(weights[node, key] - reach)]
         high = starts[_bin(1 - weights[node, len(emphasis) + key] + reach) + 1]
         size = _overlaps(weights, node, emphasis, table, low, high, overlaps)
-        scale, threshold = np.float32(1 / (alpha + size)), enough if reset else np.float32(size - slack)
+        scale, least = np.float32(1 / (alpha + size)), np.float32((norm if reset else size) - slack)
         for place in range(np.uint64(low), np.uint64(high)):
-            if overlaps[place] >= threshold:
+            overlap = overlaps[place]
+            if overlap >= least and overlap * scale > best_choice[order[place]]:
                 i = order[place]
-                if allowed[node, i] and overlaps[place] * scale > best_choice[i]:
+                allowance = tolerance(context, node, np.int64(i))
+                passes = overlap >= np.float32(norm - allowance * (1 - rho) * norm)
+                if allowance and (passes or not reset):
                     best_choice[i], best_overlap[i], chosen[i] = (
-                        overlaps[place] * scale,
-                        overlaps[place],
-                        node,
+                        overlap * scale,
+                        overlap,
+                        node if passes else -1,
                     )
-    winners = np.full(len(weights), -1, np.int32)
-    for i in range(count):
-        node = chosen[i]
-        if best_overlap[i] < enough:
-            chosen[i] = -1
-        elif node >= 0 and (winners[node] < 0 or best_overlap[i] > best_overlap[winners[node]]):
-            winners[node] = i
-    return winners, chosen
+    winners, sure = np.full(len(weights), -1, np.int32), np.zeros(len(weights), np.bool_)
+    for i, taker in enumerate(chosen):
+        if taker >= 0 and (winners[taker] < 0 or best_overlap[i] > best_overlap[winners[taker]]):
+            winners[taker], sure[taker] = i, best_overlap[i] >= np.float32(norm - (1 - rho) * norm)
+    return winners, chosen, sure
 
 
 @subkernel

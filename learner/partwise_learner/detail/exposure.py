@@ -25,9 +25,14 @@ class UsualLight(NamedTuple):
         cells = np.flatnonzero(judged)[::_SAMPLED]
         if not (len(cells) and self.means.any()):
             return 1.0, 0.0
-        (contrast, brightness), (usual_contrast, usual) = _light(values[:, cells])[:2], self.means[:2, cells]
-        unsteady = self.deviations[:2, cells] + np.array(_LEAST_DEVIATIONS)[:, None]
-        edges = np.maximum(usual_contrast - np.median(usual_contrast), 1e-3)  # blank cells show only noise
+        (contrast, brightness), (usual_contrast, usual) = (
+            _light(values.take(cells, 1))[:2],
+            self.means[:2].take(cells, 1),
+        )
+        unsteady = self.deviations[:2].take(cells, 1) + np.array(_LEAST_DEVIATIONS)[:, None]
+        edges = np.maximum(
+            usual_contrast - np.sort(usual_contrast)[len(cells) // 2], 1e-3
+        )  # blank cells show only noise
         gain = np.exp(_median(usual_contrast - contrast, edges / unsteady[0]))
         return float(gain), _median(usual - gain * brightness, 1 / unsteady[1])
 

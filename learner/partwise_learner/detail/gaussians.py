@@ -15,7 +15,10 @@ from .closeup import BRIGHTNESS, PLANES, TONES
 CONTEXT = TONES
 FEATURES = CONTEXT + PLANES + 1  # the last is the pattern's misfit
 _PAIRS = FEATURES * (FEATURES + 1) // 2
+_ROWS, _COLUMNS = np.indices((FEATURES, FEATURES))
 _DIAGONAL = np.arange(1, FEATURES + 1).cumsum() - 1
+_SQUARE = _DIAGONAL[np.maximum(_ROWS, _COLUMNS)] - abs(_ROWS - _COLUMNS)  # unpacks a triangle
+_APART = (_ROWS < CONTEXT) == (_COLUMNS < CONTEXT)  # a covariance in which the context says nothing
 
 # The share of a feature's mean variance that every cell adds: for the context, tones, edges and misfit.
 # Less sees fainter flaws, and takes more of the rare good items for flawed.
@@ -74,17 +77,15 @@ class Gaussians(NamedTuple):
 
     def variances(self, judged: np.ndarray) -> np.ndarray:
         """Each feature's mean variance over these cells."""
-        return self.covariances[_DIAGONAL].mean(axis=1, where=judged) + np.float32(_LEAST_VARIANCE)
+        sums = np.einsum("fc,c->f", self.covariances[_DIAGONAL], judged.astype(np.float32))
+        return sums / np.float32(np.count_nonzero(judged)) + np.float32(_LEAST_VARIANCE)
 
     def context_share(self, features: np.ndarray, cells: np.ndarray, judged: np.ndarray) -> float:
         """The share of these cells' squared distance that is there only because of the context."""
-        covariances = np.zeros((len(cells), FEATURES, FEATURES))
-        covariances[:, *np.tril_indices(FEATURES)] = self.covariances[:, cells].T
-        whole = np.linalg.cholesky(covariances + np.diag(self._ridge(judged)))
+        covariances = self.covariances[:, cells].T[:, _SQUARE] + np.diag(self._ridge(judged)).astype(float)
         misses = (features[:, cells] - self.means[:, cells]).T[..., None]
-        given = (np.linalg.solve(whole, misses)[:, CONTEXT:] ** 2).sum()
-        own, misses = whole[:, CONTEXT:] @ whole[:, CONTEXT:].mT, misses[:, CONTEXT:]
-        return float(1 - (misses * np.linalg.solve(own, misses)).sum() / (given + 1e-9))
+        joint, apart = misses * np.linalg.solve(np.stack([covariances, covariances * _APART]), misses)
+        return float(1 - apart[:, CONTEXT:].sum() / (joint.sum() - apart[:, :CONTEXT].sum() + 1e-9))
 
     def _ridge(self, judged: np.ndarray) -> np.ndarray:
         return (

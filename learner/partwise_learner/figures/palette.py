@@ -17,6 +17,9 @@ _COLOURS = [
     "#a0f0ff",
 ]
 
+# A colour and a Matplotlib line style for each kind of fault.
+FAULT_PENS = {"missing": ("#ff4040", "--"), "displaced": ("#ff4040", "-"), "unexpected": ("#ffffff", "--")}
+
 
 def part_colour(id_: int) -> str:
     return _COLOURS[id_ % len(_COLOURS)]

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from ..results import Box, CategorySnapshot, Match, Part, Snapshot, part_label
 from .canvas import Figure, panels
 from .heat import FLAW_COLOUR, show_heat
-from .palette import part_colour
+from .palette import FAULT_PENS, part_colour
 from .shapes import Shape, corners_of, show_shapes
 
 BEST = 12  # parts in a panel; more hide each other
@@ -21,7 +21,6 @@ _VERDICTS = {True: "typical", False: "odd", None: "no verdict"}
 _CAPTIONED = 5  # objects of one scene, the odd ones first; more would crowd out the picture
 _LETTERS_AN_INCH, _LINE_HEIGHT = 16, 0.14  # of a caption
 _RIM = [patheffects.withStroke(linewidth=3, foreground="gray")]  # shows a white line on the page
-_FAULTS = {"missing": ("#ff4040", "--"), "displaced": ("#ff4040", "-"), "unexpected": ("#ffffff", "--")}
 
 
 class Scene(NamedTuple):
@@ -175,7 +174,7 @@ def show_scene(panel: Axes, scene: Scene, width: float) -> None:
 
 def add_key(figure: Figure) -> None:
     """What the outlines of a match mean."""
-    styles: dict[str, tuple[str, Any]] = {"found": ("gray", "-"), "not found": ("gray", ":"), **_FAULTS}
+    styles: dict[str, tuple[str, Any]] = {"found": ("gray", "-"), "not found": ("gray", ":"), **FAULT_PENS}
     styles["flaw"] = FLAW_COLOUR, "-"
     keys = [
         Line2D([], [], color=colour, linestyle=line, label=name, path_effects=_RIM * (colour == "#ffffff"))
@@ -214,18 +213,18 @@ def _located(panel: Axes, match: Match, crowded: bool) -> list[Shape]:
     for rank, part in enumerate(match.parts):
         label = part_label(part.id, part.name)
         if there := moved.get(part.id):
-            colour, line = _FAULTS["displaced"]
+            colour, line = FAULT_PENS["displaced"]
             faults.append(Shape(corners_of(there), colour, label, line))
             panel.annotate(
                 "", (there.x, there.y), (part.x, part.y), arrowprops={"arrowstyle": "->", "color": colour}
             )
         elif part.id in match.missing:
-            colour, line = _FAULTS["missing"]
+            colour, line = FAULT_PENS["missing"]
             faults.append(Shape(corners_of(part), colour, label, line))
         elif part.whole or part.name or (rank < best and not match.parts[0].whole):
             label = "" if crowded and not part.name else label  # numbers would cover the verdicts
             others.append(Shape(corners_of(part), part_colour(part.id), label, "-" if part.found else ":"))
-    colour, line = _FAULTS["unexpected"]
+    colour, line = FAULT_PENS["unexpected"]
     faults += [Shape(corners_of(sighting), colour, line=line) for sighting in match.unexpected]
     for x, y in match.marks.values():
         panel.plot(

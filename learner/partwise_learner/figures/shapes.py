@@ -33,8 +33,8 @@ class Shape(NamedTuple):
 
 
 def corners_of(part: Part | LocatedPart | Sighting) -> np.ndarray:
-    """Its usual outline, or that of its mask; failing both, its ellipse."""
-    if isinstance(part, Part) and part.outline:
+    """Its outline, or that of its mask; failing both, its ellipse."""
+    if part.outline:
         return np.array(part.outline)
     if isinstance(part, LocatedPart) and part.patch and np.any(part.patch.picture):
         return _traced(part.patch)

@@ -63,7 +63,7 @@ def to_frame(
 
     def layout(height: float, width: float) -> tuple[Shape, Shape]:
         frame = shape or frame_shape((round(height), round(width)))
-        return frame, _fitted_size(height, width, frame)
+        return frame, fitted_size(height, width, frame)
 
     if isinstance(image, Frame):
         image = image if shape == image.shape else _refitted(image, *layout(image.box[3], image.box[2]))
@@ -155,9 +155,9 @@ def as_lazy(image: ImageLike, source: str | None = None) -> LazyImage:
         return image if source is None else replace(image, source=source)
     if isinstance(image, Frame):
         return LazyImage(source or image.source, lambda: to_picture(image))
-    if source is None:
+    if source is None and not isinstance(image, np.ndarray):
         path = image if isinstance(image, str | os.PathLike) else getattr(image, "filename", None)
-        source = printable(path) if path and not isinstance(image, np.ndarray) else None
+        source = printable(path) if path else None
     return LazyImage(source, image)
 
 
@@ -208,7 +208,8 @@ def clipped(box: Box | None, whole: Shape) -> Box:
     return left, top, right - left, bottom - top
 
 
-def _fitted_size(height: float, width: float, shape: Shape) -> Shape:
+def fitted_size(height: float, width: float, shape: Shape) -> Shape:
+    """The size at which a picture just fits a frame."""
     zoom = min(shape[0] / height, shape[1] / width)
     return max(round(height * zoom), 1), max(round(width * zoom), 1)
 
@@ -220,8 +221,11 @@ def _resample(pixels: NDArray[np.uint8], size: Shape) -> NDArray[np.uint8]:
             size[::-1], Image.Resampling.BICUBIC, reducing_gap=_REDUCING_GAP
         )
         pixels = stretch(np.asarray(resized))
-    if pixels.ndim == 3:
-        green = pixels[..., 1].astype(np.int16)
-        if all(np.abs(pixels[..., channel] - green).max() <= _GRAY_TOLERANCE for channel in (0, 2)):
-            pixels = stretch(pixels[..., 1])
+    if pixels.ndim == 3 and _is_gray(pixels[::16, ::16]) and _is_gray(pixels):  # a sample mostly settles it
+        pixels = stretch(pixels[..., 1])
     return pixels.copy()
+
+
+def _is_gray(pixels: NDArray[np.uint8]) -> bool:
+    green = pixels[..., 1].astype(np.int16)
+    return all(np.abs(pixels[..., channel] - green).max() <= _GRAY_TOLERANCE for channel in (0, 2))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..appearance.modes import Comparison
 from ..jit import kernel
+from ..piecewise import interpolated
 from ..settings import HIGHEST_RATE, LOWEST_RATE
 
 WINDOW = 500  # images; more steady the threshold, and follow a change more slowly
@@ -19,6 +20,7 @@ RATES = np.array([LOWEST_RATE, 0.01, 0.02, 0.05, 0.1, 0.2, HIGHEST_RATE])  # at 
 _USUAL_RATE = 0.05
 _MEDIAN, _SPREAD, _WEIGHT = range(3)
 _LEAST_SPREAD = np.array([0.002, 0.05, 0.05, 1])  # so that a cue that never varies does not decide alone
+_ALONE = np.eye(CUES, dtype=bool)
 _LEAST_SURPRISE = 0.1  # keeps the logarithm of a perfect fit finite
 # A flaw in one place tells much of a class that repeats closely, and little of one that varies: the local
 # cue's weight at two correlations with the nearest mode.
@@ -32,14 +34,15 @@ _LONGEST_TAIL, _FEW = 1.1, 40
 _LEAST_GOOD_SIDE = 0.3  # spreads, for a class whose best images all score alike
 
 
-def local_fit(surprise: np.ndarray) -> np.ndarray:
+def local_fit(surprise: float) -> float:
     """The cue for the greatest surprise in an image."""
-    return -np.log(surprise.astype(float) + _LEAST_SURPRISE)
+    return -math.log(surprise + _LEAST_SURPRISE)
 
 
 def cues_of(comparison: Comparison, share_found: float) -> np.ndarray:
-    local = local_fit(comparison.surprise.max())
-    return np.array([comparison.edge_correlation, local, share_found, comparison.correlation])
+    return np.array(
+        [comparison.edge_correlation, local_fit(comparison.peak), share_found, comparison.correlation]
+    )
 
 
 class Calibration(NamedTuple):
@@ -67,14 +70,14 @@ class Calibration(NamedTuple):
 
     @property
     def ready(self) -> bool:
-        return bool(self.thresholds[0])
+        return bool(self.thresholds.item(0))
 
     @property
     def usual_correlation(self) -> float:
         return self.usual(EDGE_CORRELATION)
 
     def usual(self, cue: int) -> float:
-        return float(self.scaling[_MEDIAN, cue])
+        return self.scaling.item(_MEDIAN, cue)
 
     def surprise_at(self, spreads: float) -> float:
         """The greatest surprise in an image whose local cue is so many spreads under the usual one."""
@@ -88,8 +91,8 @@ class Calibration(NamedTuple):
         return self.surprise_at(min(loss / max(weight, 1e-9), loss + (1 - weight) * _GLARING))
 
     def add(self, cues: np.ndarray) -> None:
-        self.cues[self.seen[0] % WINDOW] = cues
-        self.seen[0] += 1
+        seen = self.seen.item()
+        self.cues[seen % WINDOW], self.seen[0] = cues, seen + 1
 
     def recent(self) -> np.ndarray:
         """A copy of the cues, oldest first."""
@@ -102,15 +105,15 @@ class Calibration(NamedTuple):
 
     def score(self, cues: np.ndarray) -> float:
         """In spreads from the median image's."""
-        return _scores(cues[None], self.scaling).item()
+        return _score(cues, self.scaling)
 
     def threshold(self, false_alarm_rate: float) -> float:
-        return float(np.interp(math.log(false_alarm_rate), _LOG_RATES, self.thresholds[1:]))
+        return interpolated(math.log(false_alarm_rate), _LOG_RATES, self.thresholds.tolist()[1:])
 
     def tolerate(self, surprise: float) -> None:
         """Stretch the thresholds, if need be, so that so much surprise alone passes at the usual rate."""
         cues, threshold = self.scaling[_MEDIAN].copy(), self.threshold(_USUAL_RATE)
-        cues[LOCAL_FIT] = local_fit(np.array(surprise))
+        cues[LOCAL_FIT] = local_fit(surprise)
         if threshold < 0:
             self.thresholds[1:] += np.minimum(self.thresholds[1:], 0) * max(
                 self.score(cues) / threshold - 1, 0
@@ -118,18 +121,12 @@ class Calibration(NamedTuple):
 
     def shortfalls(self, cues: np.ndarray) -> np.ndarray:
         """What each cue takes from the score."""
-        return -np.array(
-            [
-                _scores(np.where(own, cues, self.scaling[_MEDIAN])[None], self.scaling).item()
-                for own in np.eye(CUES)
-            ]
-        )
+        return -_scores(np.where(_ALONE, cues, self.scaling[_MEDIAN]), self.scaling)
 
     def is_flawed(self, cues: np.ndarray) -> bool:
         """Whether some place is much more surprising than the worst place of a usual image."""
-        return self.ready and bool(
-            cues[LOCAL_FIT] < self.scaling[_MEDIAN, LOCAL_FIT] - _FLAW * self.scaling[_SPREAD, LOCAL_FIT]
-        )
+        spread = self.scaling.item(_SPREAD, LOCAL_FIT)
+        return self.ready and cues.item(LOCAL_FIT) < self.usual(LOCAL_FIT) - _FLAW * spread
 
     def refresh(
         self,
@@ -142,14 +139,14 @@ class Calibration(NamedTuple):
         if len(cues) < 4:
             return
         low, median, high = np.sort(cues, axis=0)[[len(cues) // 6, len(cues) // 2, len(cues) * 5 // 6]]
-        local = np.interp(median[MODE_CORRELATION], *local_weights)
+        local = interpolated(median[MODE_CORRELATION], *local_weights)
         weights = np.array([1 - local, local, _PARTS_WEIGHT * (1 - local), 0])
         self.scaling[:] = median, np.maximum((high - low) / 2, _LEAST_SPREAD), weights / weights.sum()
         if len(cues) >= LEAST_IMAGES:
             self.thresholds[:] = 1, *lower_quantiles(_scores(cues, self.scaling), RATES, longest_tail)
 
 
-_LOG_RATES = np.log(RATES)
+_LOG_RATES = np.log(RATES).tolist()
 
 
 def lower_quantiles(scores: np.ndarray, rates: np.ndarray, longest_tail: float = _LONGEST_TAIL) -> np.ndarray:
@@ -169,11 +166,18 @@ def lower_quantiles(scores: np.ndarray, rates: np.ndarray, longest_tail: float =
 
 @kernel
 def _scores(cues: np.ndarray, scaling: np.ndarray) -> np.ndarray:
-    scores = np.zeros(len(cues))
+    scores = np.empty(len(cues))
     for row in range(len(cues)):
-        for cue in range(CUES):
-            spreads = (cues[row, cue] - scaling[_MEDIAN, cue]) / scaling[_SPREAD, cue]
-            scores[row] += scaling[_WEIGHT, cue] * spreads
-            if cue == LOCAL_FIT:
-                scores[row] += (1 - scaling[_WEIGHT, cue]) * min(spreads + _GLARING, 0.0)
+        scores[row] = _score(cues[row], scaling)
     return scores
+
+
+@kernel
+def _score(cues: np.ndarray, scaling: np.ndarray) -> float:
+    score = 0.0
+    for cue in range(CUES):
+        spreads = (cues[cue] - scaling[_MEDIAN, cue]) / scaling[_SPREAD, cue]
+        score += scaling[_WEIGHT, cue] * spreads
+        if cue == LOCAL_FIT:
+            score += (1 - scaling[_WEIGHT, cue]) * min(spreads + _GLARING, 0.0)
+    return score

@@ -49,20 +49,18 @@ class Convergence(NamedTuple):
         found, sought, movement = np.zeros((3, scales + 1))
         return cls(found, sought, movement, np.zeros(_WINDOW), np.array([0.0, -1, 0]), np.zeros(2, np.int64))
 
-    def add(self, found: np.ndarray, scales: np.ndarray, movements: np.ndarray, rate: float) -> None:
-        """Add one image: which parts it showed before it was learned, and how far the weights moved."""
-        _count(self.found, self.sought, self.movement, found, scales, movements, max(rate, 2 / LATELY))
-
-    def add_coherence(self, coherence: float) -> None:
-        self.coherences[self.marks[_SEEN] % _WINDOW] = coherence
-        self.marks[_SEEN] += 1
+    def add(
+        self, coherence: float, winners: np.ndarray, scales: np.ndarray, movements: np.ndarray, rate: float
+    ) -> None:
+        """Add one image: what the parts, of these `scales`, matched in it, and how far the weights moved."""
+        _count(self, coherence, winners, scales, movements, max(rate, 2 / LATELY))
 
     @property
     def coherence(self) -> float:
-        return float(self.levels[_USUAL])
+        return self.levels.item(_USUAL)
 
     def is_unfamiliar(self, coherence: float) -> bool:
-        return bool(coherence < self.levels[_UNFAMILIAR])
+        return coherence < self.levels.item(_UNFAMILIAR)
 
     def measure_levels(self) -> None:
         seen = int(self.marks[_SEEN])
@@ -114,14 +112,16 @@ def _turnover(parts: Catalogue, images: int) -> float:
 
 @kernel
 def _count(
-    found: np.ndarray,
-    sought: np.ndarray,
-    movement: np.ndarray,
-    showed: np.ndarray,
+    convergence: Convergence,
+    coherence: float,
+    winners: np.ndarray,
     scales: np.ndarray,
     movements: np.ndarray,
     rate: float,
 ) -> None:
+    found, sought, movement, coherences, _, marks = convergence
+    coherences[marks[_SEEN] % _WINDOW] = coherence
+    marks[_SEEN] += 1
     for row in range(len(found)):
         found[row] *= 1 - rate
         sought[row] *= 1 - rate
@@ -129,8 +129,8 @@ def _count(
     for scale in range(len(movements)):
         movement[scale] += rate * movements[scale]
         movement[-1] += rate * movements[scale] / len(movements)
-    for part in range(len(showed)):
-        found[scales[part]] += showed[part]
+    for part in range(len(scales)):
+        found[scales[part]] += winners[part] >= 0
         sought[scales[part]] += 1
-        found[-1] += showed[part] and part < BEST
+        found[-1] += winners[part] >= 0 and part < BEST
         sought[-1] += part < BEST

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..images.frame import Exposure
+from ..jit import kernel
 from .usable import DARK, WASHED_OUT
 
 _RANGE, _SHARE, _TOP, _BURNT, _WHITE = range(5)
@@ -46,11 +47,11 @@ class Lighting(NamedTuple):
     def learn(self, exposure: Exposure | None, gray: np.ndarray) -> None:
         if (measured := _measure(exposure, gray)) is None:
             return
-        self.recent[self.seen[0] % _WINDOW] = measured
-        self.seen[0] += 1
-        if self.seen[0] < _WINDOW or self.seen[0] % _WINDOW == 0:
+        self.seen[0] = seen = self.seen.item() + 1
+        self.recent[(seen - 1) % _WINDOW] = measured
+        if seen < _WINDOW or seen % _WINDOW == 0:
             # The spread is of the better half, so that bad pictures among the first excuse no later ones.
-            ranked = np.sort(self.recent[: self.seen[0]], axis=0)
+            ranked = np.sort(self.recent[:seen], axis=0)
             median, better = ranked[len(ranked) // 2], ranked[len(ranked) * 5 // 6]
             self.limits[:] = median, np.maximum(_SPREADS * (better - median), _LEAST_DIMMING)
             self.limits[1, _BURNT] = ranked[-1, _BURNT] - median[_BURNT] + _LEAST_BURN
@@ -59,10 +60,10 @@ class Lighting(NamedTuple):
         """What is wrong with the exposure of a picture, of which `gray` shows an object of a class that
         is `steady`, or varies.
         """
-        if self.seen[0] < _LEAST_IMAGES or (measured := _measure(exposure, gray)) is None:
+        if self.seen.item() < _LEAST_IMAGES or (measured := _measure(exposure, gray)) is None:
             return None
-        usual, allowed = self.limits
-        loss = usual - measured
+        usual, allowed = self.limits.tolist()
+        loss = [first - second for first, second in zip(usual, measured, strict=True)]
         # Either scale may be guessed wrong, so a range that is the usual one in its own units is no loss.
         if loss[_SHARE] > allowed[_SHARE] and abs(loss[_RANGE]) > _LEAST_DIMMING:
             return WASHED_OUT if measured[_TOP] > usual[_TOP] / 2 else DARK
@@ -71,14 +72,22 @@ class Lighting(NamedTuple):
         return WASHED_OUT if -loss[_BURNT] > max(allowed[_BURNT], 0 if steady else _VARIED_BURN) else None
 
 
-def _measure(exposure: Exposure | None, gray: np.ndarray) -> np.ndarray | None:
+def _measure(exposure: Exposure | None, gray: np.ndarray) -> tuple[float, ...] | None:
     """The logarithm of the range, in its own units and as a share of white; the top as such a share; the
     share of the middle that is burnt out; and the logarithm of white.
     """
     if not exposure or not exposure.white or exposure.high <= exposure.low:
         return None
     span, white = math.log(exposure.high - exposure.low), math.log(exposure.white)
-    top, (rows, columns) = exposure.high / exposure.white, gray.shape
-    middle = gray[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
-    burnt = np.count_nonzero(middle >= _BURNT_LEVEL) / middle.size if top >= _FULL else 0.0
-    return np.array([span, span - white, top, burnt, white])
+    top = exposure.high / exposure.white
+    return span, span - white, top, _burnt_share(gray) if top >= _FULL else 0.0, white
+
+
+@kernel
+def _burnt_share(gray: np.ndarray) -> float:
+    top, left, burnt = gray.shape[0] // 4, gray.shape[1] // 4, 0
+    middle = gray[top : gray.shape[0] - top, left : gray.shape[1] - left]
+    for y in range(middle.shape[0]):
+        for x in range(middle.shape[1]):
+            burnt += middle[y, x] >= _BURNT_LEVEL
+    return burnt / middle.size

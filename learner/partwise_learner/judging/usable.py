@@ -30,9 +30,9 @@ def why_useless(frame: Frame, thumbnail: np.ndarray) -> str | None:
         return THIN
     if (exposure := frame.exposure) and exposure.coarse and 1 < exposure.high - exposure.low < _LEAST_SHADES:
         return DARK if exposure.high < exposure.white / 4 else WASHED_OUT
-    if not thumbnail.any():
-        return BLANK
-    return NOISE if _structure(thumbnail) < _STRUCTURE else None
+    if _structure(thumbnail) >= _STRUCTURE:
+        return None
+    return NOISE if thumbnail.any() else BLANK
 
 
 @kernel

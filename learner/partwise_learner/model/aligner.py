@@ -4,19 +4,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ..appearance.aligned import COLOUR, Appearance
 from ..images import Shape
 from ..pose import detector
 from ..pose.carrying import Carry
-from ..pose.coarse import coarse_grid
+from ..pose.coarse import CELLS, GLANCE_CELLS, coarse_grid
 from ..pose.detector import Detector, Placement
-from ..pose.extent import object_cells
+from ..pose.extent import carried_bounds, object_cells
 from ..pose.grid import grid_for, identity, lattice
-from ..pose.sampling import sample, warped
+from ..pose.sampling import warped
 from ..pose.search import Search
 from ..pose.template import Template
 from ..pose.usual import SIZE_STEP, TURNS, UsualPoses
+from ..results import Box
 from .prepared import Prepared, View
 
 _SLACK, _WIDE_SLACK = 2, 4  # coarse cells that are searched round the usual places, and when that has failed
@@ -34,26 +36,43 @@ class Alignment(NamedTuple):
     def placement(self) -> Placement:
         """Of the frame on the picture, with the warp's shift, size and tilt."""
         centre, zoom = self.view.placement
-        return Placement(centre + zoom * complex(self.warp[0]), zoom * complex(self.warp[1]))
+        return Placement(centre + zoom * self.warp.item(0), zoom * self.warp.item(1))
+
+    def in_source(self, basis: np.ndarray) -> np.ndarray:
+        """The caller's x + iy for the frame's places that have this basis."""
+        return self.view.in_source(warped(self.warp, basis) - self.view.corner)
 
 
 class Aligner:
     """A frame, and all that is known of where its object lies.
 
     A frame that is `cropped` holds the object and a margin. Any other holds the whole picture.
+    `glance` is a detector with a quarter of the cells, for a first pass over a scene.
     """
 
     def __init__(self, shape: Shape, *, cropped: bool = False, moves: bool = True) -> None:
         self.shape, self.grid, self.cropped, self._moves = shape, grid_for(shape), cropped, moves
         self.template, self.detector = Template.empty(self.grid), Detector.empty(shape)
-        self.poses, self.coarse_side = UsualPoses.empty(), coarse_grid(shape)[1]
-        self.covered = np.ones(self.grid.cells, bool)  # by the object, as of the last refresh
+        self.glance, self.poses = Detector.empty(shape, GLANCE_CELLS), UsualPoses.empty()
+        self.coarse_side, self.glance_side = (coarse_grid(shape, cells)[1] for cells in (CELLS, GLANCE_CELLS))
+        self.cover(np.ones(self.grid.cells, bool))
         self.prepare()
 
     def prepare(self) -> None:
         """Work out what every picture needs of the template."""
-        self.search = Search(self.template, self.grid)
-        self.extent = lattice(*self.grid.cells, self.grid.cell)[self.covered]
+        self.search = Search.of(self.template, self.grid)
+        self._aligns = self._moves and bool(self.template.filters[1].any())
+
+    def cover(self, covered: np.ndarray) -> None:
+        """Take these cells of the grid to be the object's. Its `extent` is the places of the outer ones."""
+        self.covered = covered
+        self.extent = lattice(*self.grid.cells, self.grid.cell)[covered & ~ndimage.binary_erosion(covered)]
+
+    def box(self, way: tuple[complex, complex, complex]) -> Box:
+        """Round the object, where the frame's x + iy is the pixel centre origin + x across + y down."""
+        (low, high), margin = carried_bounds(self.extent, way), abs(way[1]) * self.grid.cell / 2
+        size = high - low + 2 * margin * (1 + 1j)
+        return low.real - margin + 0.5, low.imag - margin + 0.5, size.real, size.imag
 
     @property
     def searches(self) -> bool:
@@ -90,27 +109,25 @@ class Aligner:
     def align(self, picture: Prepared, placement: Placement | None) -> Alignment:
         """The fine search, from a placement or on the whole picture."""
         view = picture.view(self.shape, placement)
-        if self._moves and self.search.ready and not picture.useless:
+        if self._aligns and not picture.useless:
             return Alignment(view, *self.search.align(view.edges))
         return Alignment(view, identity(), self.template.information)
 
     def appearance(self, alignment: Alignment, fill: np.ndarray | None = None) -> Appearance:
         """The aligned image, with `fill`, or else zeros, in the cells that lie outside it."""
         view, warp, _ = alignment
-        places = warped(warp, self.grid.inner_basis)
-        edges, inside = sample(*view.edges, places, warp[1])
-        inside *= view.shows(places)
-        fill = np.zeros((COLOUR, len(inside)), np.float32) if fill is None else fill
-        return Appearance.of(edges, sample(*view.tones, places, warp[1])[0], inside, fill)
+        fill = np.zeros((COLOUR, math.prod(self.grid.cells)), np.float32) if fill is None else fill
+        return Appearance.of((view.edges, view.tones), view.window, warp, self.grid.inner_basis, fill)
 
     def learn_template(self, alignment: Alignment, rate: float) -> None:
         self.template.learn(alignment.view.edges, self.grid, alignment.warp, alignment.information, rate)
 
     def learn_pose(self, picture: Prepared, alignment: Alignment, rate: float) -> None:
-        """Teach the detector, and add to the usual poses."""
-        placement = alignment.placement
-        edges = picture.coarse(self.coarse_side * abs(placement.zoom))
-        self.detector.learn(detector.patch(edges, self.shape, placement), rate)
+        """Teach the detectors, and add to the usual poses."""
+        centre, zoom = placement = alignment.placement
+        for each, side in ((self.detector, self.coarse_side), (self.glance, self.glance_side)):
+            edges = picture.coarse(side * abs(zoom))
+            each.learn(detector.patch(edges, each.mean.shape[:2], centre, side * zoom), rate)
         self.poses.learn(placement, picture.side, picture.frame.to_source[0], rate)
 
     def refresh(self, evidence: float) -> None:
@@ -118,11 +135,12 @@ class Aligner:
         self.prepare()
 
     def refresh_outline(self, evidence: float) -> None:
-        """Redo the detector's filter and the object's extent, which change more slowly than the template."""
+        """Redo the detectors' filters and the object's extent, which change more slowly than the template."""
         self.detector.refresh()
-        self.covered = object_cells(self.template, evidence, "steady" if self.cropped else "generous")
-        self.prepare()
+        self.glance.refresh()
+        self.cover(object_cells(self.template, evidence, "steady" if self.cropped else "generous"))
 
     def absorb(self, other: "Aligner", carry: Carry, share: float) -> None:
+        """The detectors stay this one's: their cells are too coarse to be carried between frames."""
         self.template.absorb(other.template, carry, share)
         self.poses.absorb(other.poses, complex(carry.warp[1]), share)

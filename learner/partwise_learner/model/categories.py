@@ -196,7 +196,7 @@ class Categories:
         tally.repeats = tally.repeats + 1 if repeat else 0
         if not repeat:
             tally.different, tally.away, tally.stayed = tally.different + 1, tally.away + 1, 0
-            self.latest = np.concatenate([picture.thumbnail[None], self.latest[:-1]])
+            self.latest[tally.different % REMEMBERED] = picture.thumbnail
         if self._takes_all(picture):
             reading = reading or self.reading(picture, recognise([self.start(picture)], picture, True))
         elif repeat or (reading and reading.member and not self._is_fresh(reading)):

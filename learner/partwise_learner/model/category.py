@@ -6,6 +6,7 @@ import numpy as np
 
 from ..appearance.aligned import BRIGHTNESS, COLOUR, GRAY, Appearance
 from ..appearance.modes import Comparison, Modes
+from ..judging import runs
 from ..judging.calibration import Calibration, cues_of
 from ..judging.convergence import Convergence
 from ..judging.lighting import Lighting
@@ -14,8 +15,8 @@ from ..parts import features
 from ..parts.finder import Findings, Ids, PartFinder
 from ..parts.placing import locate
 from ..parts.rules import rules_of
+from ..piecewise import interpolated
 from ..pose.detector import Placement
-from ..pose.sampling import warped
 from ..settings import Settings
 from ..weighting import Weighting
 from .aligner import Aligner, Alignment
@@ -26,8 +27,9 @@ from .pixel_maps import PixelMaps, carry_with_wholes, places_in_image
 from .prepared import Prepared, View
 from .surveying import Surveyor
 
-# Past a category's youth, some of its means need only a sample: one image in how many, and from what age.
-_CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (3, 50), (3, 300), (4, 100), (7, 50)
+# Past a category's youth, some of its means need only a sample: one image in how many at most, and
+# the images after each of which it is one more.
+_CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (4, 50), (3, 200), (8, 100), (8, 25)
 _PIXEL_MEMORY = 10_000  # images; the pixel maps count in 16 bits
 _RESCORED_AT = (8, 12, 16, 24, 32, 48, 64, 96, 128, MOST_KEPT)  # kept images; it costs about 0.2 ms for each
 
@@ -39,9 +41,6 @@ _VIGILANCES, _DOUBTS = (0.19, 0.275, 0.305, 0.36), (0.24, 0.335, 0.35, 0.58)
 _STEADY = 0.7  # the usual correlation of a steady class, whose doubtful members do not even calibrate
 _STILLBORN = 0.32  # the usual correlation under which a young category is dropped
 _CLEARLY = 0.72  # of the usual correlation, from which no other pose or category is tried
-# Unfamiliar members in a run are a change or a batch of faults, and must not set what is typical. Their count
-# fades by this much an image, and this much of it is a run.
-_RUN_FADING, _RUN = 0.8, 2.0
 
 
 class Sight(NamedTuple):
@@ -96,7 +95,7 @@ class Category:
     def vigilance(self) -> float:
         """The edge correlation that a member needs. Until it is known what is usual, any will do."""
         usual = self._usual
-        return float(np.interp(usual, _USUAL_CORRELATIONS, _VIGILANCES)) if usual else -1.0
+        return interpolated(usual, _USUAL_CORRELATIONS, _VIGILANCES) if usual else -1.0
 
     @property
     def _usual(self) -> float:
@@ -114,13 +113,21 @@ class Category:
         return bool(self.pictures) and self.in_gray.usual_correlation < _STILLBORN
 
     def is_doubtful(self, sight: Sight) -> bool:
-        return bool(self._usual and sight.correlation < np.interp(self._usual, _USUAL_CORRELATIONS, _DOUBTS))
+        usual = self._usual
+        return bool(usual) and sight.correlation < interpolated(usual, _USUAL_CORRELATIONS, _DOUBTS)
 
     def is_clear(self, sight: Sight) -> bool:
         return sight.correlation >= max(_CLEARLY * self.in_gray.usual_correlation, self.vigilance)
 
-    def calibration_for(self, sight: Sight) -> Calibration:
-        return self.in_colour if sight.colour else self.in_gray
+    def calibration(self, colour: bool) -> Calibration:
+        """The gray one stands in for the other, which starts later where the stream was gray at first."""
+        return self.in_colour if colour and self.in_colour.ready else self.in_gray
+
+    @property
+    def usual_calibration(self) -> Calibration:
+        """The one that judges pictures like those learned."""
+        fine = self.inspector.calibration
+        return fine if self.inspector.detail and fine.ready else self.calibration(self.uses_colour)
 
     def see(self, picture: Prepared, placement: Placement | None) -> Sight:
         """Align a picture, or its part at a placement, and compare it. Changes nothing."""
@@ -153,24 +160,24 @@ class Category:
     def find_parts(self, alignment: Alignment) -> Findings:
         """Find the wholes, and then match the regions from coarse to fine. Changes nothing."""
         (view, warp, _), grid = alignment, self.grid
-        places, descriptors = warped(warp, grid.inner_basis), view.regions.hypotheses.descriptors
+        wholes, descriptors = self.finder.wholes, view.regions.hypotheses.descriptors
         measured = features.measure(
-            descriptors, view.corner, self.shape, warp, places.reshape(grid.cells), grid.cell
+            descriptors, view.corner, self.shape, warp, (grid.inner_basis, grid.cells, grid.cell)
         )
-        wholes = self.finder.wholes
         located = locate(wholes, view.tones, warp, self._tone_channels(view))
-        features.carry_home(measured, descriptors, view.corner, self.shape, wholes, located)
+        if len(wholes.ids):
+            features.carry_home(measured, descriptors, view.corner, self.shape, wholes, located)
         return self.finder.match(view.regions.graph, measured, located)
 
     def calibrate(self, sight: Sight, findings: Findings) -> None:
         """Count a member, before it is learned, toward what is typical. Gray images have their own count."""
         counts, comparison, share_found = self.counts, sight.comparison, findings.share_found
         unfamiliar = self.convergence.is_unfamiliar(comparison.coherence)
-        counts.unfamiliar = _RUN_FADING * counts.unfamiliar + unfamiliar
-        if (unfamiliar and counts.unfamiliar > _RUN) or (self.is_steady and self.is_doubtful(sight)):
+        counts.unfamiliar, in_a_run = runs.counted(counts.unfamiliar, unfamiliar)
+        if in_a_run or (self.is_steady and self.is_doubtful(sight)):
             return
-        if self.kept.images == self.in_gray.seen[0] < MOST_KEPT:
-            colour = self.settings.colour and sight.alignment.view.pixels.ndim == 3
+        if self.kept.images == self.in_gray.seen.item() < MOST_KEPT:
+            colour = self._has_colour(sight.alignment.view)
             self.kept = self.kept.plus(
                 sight.appearance, colour, share_found if len(self.finder.parts.ids) else -1
             )
@@ -212,9 +219,7 @@ class Category:
 
     def adopt(self, sight: Sight, findings: Findings) -> bool:
         """Make an image the prototype of the next start, if it will do as one."""
-        return self.finder.adopt(
-            sight.alignment.view.regions.graph, findings, sight.appearance.values[BRIGHTNESS]
-        )
+        return self.finder.adopt(findings, sight.appearance.values[BRIGHTNESS])
 
     def count_pixels(self, alignment: Alignment, findings: Findings, rate: float) -> None:
         """Add an image to the mean picture at this rate, and its matched regions to their maps."""
@@ -246,9 +251,8 @@ class Category:
     def _learn_object(self, picture: Prepared, sight: Sight, findings: Findings) -> Weighting:
         """All but the pose."""
         counts, view = self.counts, sight.alignment.view
-        colour = self.settings.colour and view.pixels.ndim == 3
+        colour = self._has_colour(view)
         weighting = counts.add(colour, self.settings.half_life)
-        self.convergence.add_coherence(sight.comparison.coherence)
         self.lighting.learn(picture.frame.exposure, view.gray)
         self.modes.learn(sight.appearance, sight.comparison.distances, COLOUR if colour else GRAY, weighting)
         if stride := counts.stands_for(*_PIXEL_MAPS) if self.rules.selective else 1:
@@ -269,14 +273,17 @@ class Category:
         movements = finder.learn(findings, weighting.kept)
         view, warp, _ = sight.alignment
         finder.wholes.learn(findings.wholes, warp, self._tone_channels(view), weighting.kept)
-        found = findings.winners[: len(finder.parts.ids)] >= 0
-        self.convergence.add(found, finder.scales, movements, weighting.rate)
-        if counts.parts_due:
+        coherence, scales = sight.comparison.coherence, finder.scales[: len(finder.parts.ids)]
+        self.convergence.add(coherence, findings.winners, scales, movements, weighting.rate)
+        if counts.recruits_due:
             finder.recruit(findings, counts.images)
         if finder.started < self.settings.starts:
             self.adopt(sight, findings)
         if self.rules.wholes:
             self.surveyor.learn(sight.alignment, self._tone_channels(view) > 1, counts.images, finder)
+
+    def _has_colour(self, view: View) -> bool:
+        return self.settings.colour and view.pixels.ndim == 3
 
     def _tone_channels(self, view: View) -> int:
         return 3 if self.uses_colour and view.pixels.ndim == 3 else 1

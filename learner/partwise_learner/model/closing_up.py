@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from ..detail.closeup import Closeup
 from ..detail.memory import Detail, Look
 from ..detail.play import enlarged
 from ..pose.extent import bounds
-from ..pose.sampling import warped
+from ..pose.resizing import resized
 from .aligner import Alignment
 from .prepared import Prepared
 
@@ -32,10 +31,8 @@ class Inspection(NamedTuple):
 
 
 def inspect(detail: Detail, picture: Prepared, alignment: Alignment, exposure: float = 1.0) -> Inspection:
-    (view, warp, _), rows = alignment, detail.header.cells[0]
-    in_source = view.in_source(warped(warp, detail.corner_basis) - view.corner).reshape(rows + 1, -1)
-    zoom_x, zoom_y, x0, y0 = picture.frame.to_source
-    corners = (in_source.real - x0) / zoom_x + 1j * ((in_source.imag - y0) / zoom_y)
+    in_source = alignment.in_source(detail.corner_basis).reshape(detail.header.cells[0] + 1, -1)
+    corners = picture.from_source(in_source)
     middles, (height, width) = _middles(corners).ravel(), picture.gray.shape
     inside = (abs(middles.real - (width - 1) / 2) < width / 2) & (
         abs(middles.imag - (height - 1) / 2) < height / 2
@@ -57,11 +54,8 @@ def _reduced(planes: list[np.ndarray], corners: np.ndarray, by: float) -> tuple[
     first = np.clip([low.real, low.imag], 0, sides - 2)
     last = np.clip([high.real, high.imag], first + 2, sides)
     size = np.maximum(np.rint((last - first) / by).astype(int), 2)
-    zoom, box = size / (last - first), (*first.tolist(), *last.tolist())
-    planes = [
-        np.array(Image.fromarray(each).resize(size.tolist(), Image.Resampling.BICUBIC, box))
-        for each in planes
-    ]
+    zoom, (width, height) = size / (last - first), size.tolist()
+    planes = [resized(each, complex(*first), complex(*last), (height, width)) for each in planes]
     x, y = (
         zoom[axis] * (each + 0.5 - first[axis]) - 0.5
         for axis, each in enumerate((corners.real, corners.imag))

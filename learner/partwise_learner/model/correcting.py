@@ -8,7 +8,6 @@ from skimage import measure
 from ..errors import BadInput
 from ..judging.accepted import MOST_ACCEPTED
 from ..pose.grid import basis_at, lattice
-from ..pose.sampling import warped
 from .categories import Categories, Reading
 from .evidence import example_of
 from .prepared import Prepared
@@ -21,11 +20,10 @@ _MOST_IGNORED = 0.9  # of the frame
 def ignore(model: Categories, picture: Prepared, polygon: Sequence[Sequence[float]]) -> None:
     """An empty polygon brings back all of the category's zones."""
     corners, reading = _corners(polygon), _member(model, picture)
-    category, (view, warp, _) = reading.category, reading.sight.alignment
+    category = reading.category
     ignored = np.zeros(category.shape, bool)
     if len(corners):
-        basis = basis_at(lattice(*category.shape, 1), category.shape)
-        places = view.in_source(warped(warp, basis) - view.corner)
+        places = reading.sight.alignment.in_source(basis_at(lattice(*category.shape, 1), category.shape))
         zone = measure.points_in_poly(np.c_[places.real, places.imag], corners).reshape(category.shape)
         if not zone.any():
             raise BadInput("the polygon covers nothing of the object")

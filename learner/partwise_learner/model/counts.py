@@ -5,8 +5,9 @@ import msgspec
 from ..weighting import Weighting, fading, young_rate
 
 # Up to how many images, a refresh comes every how many. Longer gaps save time, and leave the parts staler.
-_REFRESH_GAPS, _LAST_GAP = ((10, 1), (100, 5), (400, 10)), 20
-_OUTLINE_GAP = 128  # likewise for the detector and the extent, which take about 2 ms
+_REFRESH_GAPS, _LAST_GAP = ((10, 1), (100, 5), (400, 10), (600, 20)), 40
+_FAR_APART = 20
+_OUTLINE_GAP = 256  # likewise for the detector and the extent, which take about 2 ms
 _GOLDEN = 0.6180339887498949  # steps that fill the unit interval evenly
 
 
@@ -31,13 +32,13 @@ class Counts(msgspec.Struct):
         self.colour = self.colour * kept + colour
         return Weighting(kept, max(young_rate(self.images), 1 / self.evidence))
 
-    def stands_for(self, stride: int, from_age: int) -> int:
-        """For work that a category of this age does on one image in `stride`: the stride, or 0 to skip it.
+    def stands_for(self, most: int, every: int) -> int:
+        """For work that is done on a sample: how many images this one stands for, or 0 to skip it.
 
+        That grows by one `every` so many images, up to the `most`.
         The choice has no period, so it cannot fall in step with cameras that take turns.
         """
-        if self.images <= from_age:
-            return 1
+        stride = min(1 + self.images // every, most)
         return stride * (self.images * _GOLDEN % 1 * stride < 1)
 
     @property
@@ -45,9 +46,14 @@ class Counts(msgspec.Struct):
         return self.images % self._gap == 0
 
     @property
+    def recruits_due(self) -> bool:
+        """Before the parts are: by one image once those are far apart, so that no image waits for both."""
+        return (self.images + (self._gap >= _FAR_APART)) % self._gap == 0
+
+    @property
     def appearance_due(self) -> bool:
-        """Between two refreshes of the parts once those are far apart, so that no image waits for both."""
-        return self.images % self._gap == (_LAST_GAP // 2 if self._gap == _LAST_GAP else 0)
+        """Likewise, between two refreshes of the parts."""
+        return self.images % self._gap == (_FAR_APART // 2 if self._gap >= _FAR_APART else 0)
 
     @property
     def outline_due(self) -> bool:

@@ -9,7 +9,6 @@ from ..results import CategorySnapshot, Neighbour, Part, Picture, Progress, Snap
 from .categories import Categories
 from .category import Category
 from .outlines import outlines
-from .report import box_round
 from .verdict import why_no_verdicts
 
 
@@ -46,15 +45,13 @@ def describe(model: Categories, drifting: bool) -> Snapshot:
 def _described(category: Category, model: Categories) -> CategorySnapshot:
     (height, width), settings = category.shape, model.settings
     mean = category.pixel_maps.mean.clip(0, 255).astype(np.uint8)
-    calibration = (
-        category.in_colour if category.uses_colour and category.in_colour.ready else category.in_gray
-    )
+    calibration, middle = category.usual_calibration, complex(width - 1, height - 1) / 2
     return CategorySnapshot(
         id=category.id,
         share=model.share_of(category),
         images=category.counts.images,
         shape=category.shape,
-        box=box_round(category.aligner.extent + complex(width - 1, height - 1) / 2, category.grid.cell / 2),
+        box=category.aligner.box((middle, 1 + 0j, 1j)),
         parts=_parts(category),
         status=category.convergence.status(category.finder.parts, category.counts.images),
         threshold=None
@@ -102,5 +99,5 @@ def _parts(category: Category) -> list[Part]:
             name=names.get(ids[row]),
             outline=outline,
         )
-        for row, (place, outline) in enumerate(zip(places, outlines(category, shapes), strict=True))
+        for row, (place, outline) in enumerate(zip(places, outlines(category), strict=True))
     ]

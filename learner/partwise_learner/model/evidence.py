@@ -8,7 +8,6 @@ from ..appearance.aligned import COLOUR, GRAY
 from ..judging.accepted import Example
 from ..judging.calibration import LOCAL_FIT, Calibration, cues_of, local_fit
 from ..parts.finder import Findings
-from ..pose.sampling import warped
 from .categories import Reading
 
 
@@ -27,6 +26,11 @@ class Evidence(NamedTuple):
     @property
     def score(self) -> float:
         return self.calibration.score(self.cues)
+
+    @property
+    def surprise(self) -> np.ndarray:
+        """Squared departures, in units of the usual one."""
+        return self.heat**2
 
 
 def evidence_of(reading: Reading, rate: float) -> Evidence:
@@ -55,12 +59,9 @@ def example_of(reading: Reading) -> Example:
 
 def places_of(reading: Reading, evidence: Evidence) -> np.ndarray:
     """The caller's x + iy for each cell of the heat."""
-    (view, warp, _), inspection = reading.sight.alignment, reading.sight.inspection
-    if evidence.fine and inspection:
+    if evidence.fine and (inspection := reading.sight.inspection):
         return inspection.places
-    return view.in_source(warped(warp, reading.category.grid.inner_basis) - view.corner).reshape(
-        evidence.heat.shape
-    )
+    return reading.sight.alignment.in_source(reading.category.grid.inner_basis).reshape(evidence.heat.shape)
 
 
 def _unexcused(reading: Reading) -> Evidence:
@@ -71,9 +72,7 @@ def _unexcused(reading: Reading) -> Evidence:
     if sight.inspection and category.inspector.calibration.ready:
         cues[LOCAL_FIT] = local_fit(sight.inspection.heat.max() ** 2)
         return Evidence(cues, sight.inspection.heat, category.inspector.calibration, True, findings)
-    calibration = category.calibration_for(sight)
-    if not calibration.ready:  # the colour calibration starts later, where the stream was gray at first
-        calibration = category.in_gray
+    calibration = category.calibration(sight.colour)
     return Evidence(cues, np.sqrt(sight.comparison.surprise), calibration, False, findings)
 
 

@@ -4,6 +4,7 @@ A whole that is not found is a fault in itself, and stands for all of its detail
 detail now and then, so any other fault counts only where the appearance is surprising too.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,7 @@ from ..parts import consensus, features
 from ..parts.catalogue import rows_of
 from ..parts.finder import Findings
 from ..parts.wholes import FIT, Located, Wholes
-from ..pose.grid import basis_at
-from ..pose.sampling import warped
-from .category import Category, Sight
+from .category import Category
 
 _DEPENDABLE = 0.7  # the frequency from which a part's absence is a fault, and not the segmentation's doing
 _SURPRISING = 2.5  # times the usual squared departure; lower names more faults, and more that are not there
@@ -24,7 +23,7 @@ _LARGEST_STRAY = 0.2  # of the frame; a larger region is the background
 _SIZE_POWER = 0.25  # how much its area adds to a stray's rank
 _ONE_STRAY = 2.0  # the consensus's reach within which strays are outlines of one thing
 _ALIKE = 0.4  # of the distance that the vigilance allows, for a stray to be a displaced part
-_MOST_UNEXPECTED = 4  # keeps an explanation short
+_MOST_NAMED = 3  # absent details, and unexpected regions; keeps an explanation short
 _GONE = 0.5  # the fit under which a piece is surely not there
 _TOUCHING = 3.0  # pixels within which a whole may be part of how another looks
 _PROBES = np.append(1.5 * np.exp(2j * np.pi * np.arange(8) / 8), 0)  # in deviations from a region's centre
@@ -43,7 +42,7 @@ class Faults(NamedTuple):
 
 def lacks_a_whole(wholes: Wholes, located: Located, false_alarm_rate: float) -> bool:
     """Whether one is out of place, of those that together have been so less often than the rate."""
-    if located.found.all():
+    if all(located.found.tolist()):
         return False
     order = np.argsort(-wholes.frequency, kind="stable")
     # A piece that is only unlike itself is left to the score, which sees it in its fixed place.
@@ -51,19 +50,22 @@ def lacks_a_whole(wholes: Wholes, located: Located, false_alarm_rate: float) -> 
     return bool(lacking[order[np.cumsum(1 - wholes.frequency[order]) <= false_alarm_rate]].any())
 
 
-def explain(category: Category, sight: Sight, findings: Findings) -> Faults:
-    parts, graph, located = category.finder.parts, category.finder.graph, findings.wholes
-    faults = _of_wholes(category.finder.wholes, located)
-    bar = max(_SURPRISING, _NOTABLE * sight.comparison.surprise.max())
-    # A whole's fault disturbs all round it, and is enough to tell.
-    absent = graph.details[: 0 if faults.missing or faults.displaced else None]
-    absent = absent[(findings.winners[absent] < 0) & (parts.frequency[absent] >= _DEPENDABLE)]
-    absent = absent[_surprise(parts.middles[absent], category, sight) > bar]
-    strays, described = _strays(category, sight, findings, bar)
+def explain(category: Category, findings: Findings, surprise: np.ndarray) -> Faults:
+    """`surprise` covers the frame, in squared departures against the usual one."""
+    parts, graph = category.finder.parts, category.finder.graph
+    faults = _of_wholes(category.finder.wholes, findings.wholes)
+    if faults.missing or faults.displaced:  # a whole's fault disturbs all round it, and is enough to tell
+        return faults
+    bar = max(_SURPRISING, _NOTABLE * surprise.max())
+    absent = graph.details[
+        (findings.winners[graph.details] < 0) & (parts.frequency[graph.details] >= _DEPENDABLE)
+    ]
+    absent = absent[_within(parts.middles[absent], category, surprise) > bar]
+    strays, described = _strays(category, findings, surprise, bar)
     one = np.zeros(len(strays), np.int64)
     groups = consensus.group(described, one, one, category.settings, category.shape, _ONE_STRAY)
     claimed = set()
-    for part in _largest(absent, category):
+    for part in _largest(absent, category)[:_MOST_NAMED]:
         stray = _look_alike(parts.middles[part], described, category, category.finder.scales[part])
         if stray is None or groups.leaders[stray] in claimed:
             faults.missing.append(int(parts.ids[part]))
@@ -71,13 +73,15 @@ def explain(category: Category, sight: Sight, findings: Findings) -> Faults:
             claimed.add(groups.leaders[stray])
             faults.displaced.append((int(parts.ids[part]), int(strays[stray])))
     faults.unexpected.extend(
-        [int(strays[head]) for head in groups.heads if head not in claimed][:_MOST_UNEXPECTED]
+        [int(strays[head]) for head in groups.heads if head not in claimed][:_MOST_NAMED]
     )
     return faults
 
 
 def _of_wholes(wholes: Wholes, located: Located) -> Faults:
     """Of two that touch, the loss of one spoils the look of the other; so only the worse is missing."""
+    if all(located.found.tolist()):
+        return Faults([], [], [])
     dependable = wholes.frequency >= _DEPENDABLE
     faults = Faults([], [(id_, -1) for id_ in wholes.ids[located.displaced & dependable].tolist()], [])
     rows = np.flatnonzero(~located.found & dependable)
@@ -88,17 +92,11 @@ def _of_wholes(wholes: Wholes, located: Located) -> Faults:
     return faults
 
 
-def _accounted_for(middles: np.ndarray, category: Category, sight: Sight, located: Located) -> np.ndarray:
-    """Which (n, features) regions reach a whole that is out of place, or the spot where it is now."""
-    wholes, out = category.finder.wholes, np.append(~located.found, False)
-    probes = _probes(middles, category)
-    seen = warped(sight.alignment.warp, basis_at(probes, category.shape))
-    near = out[wholes.holding(probes.ravel())] | out[wholes.holding(seen, located.wherever)]
-    return near.reshape(probes.shape).any(axis=1)
-
-
 def _largest(absent: np.ndarray, category: Category) -> list[int]:
-    """Those rows of the catalogue that have no ancestor among the others."""
+    """Those rows of the catalogue that have no ancestor among the others, largest first."""
+    if not len(absent):
+        return []
+    absent = absent[np.argsort(-category.finder.parts.middles[absent, features.AREA], kind="stable")]
     graph, ids = category.finder.graph, category.finder.parts.ids[absent]
     ancestors, covered = graph.parents[rows_of(ids, graph.ids)], np.zeros(len(ids), bool)
     while (ancestors >= 0).any():
@@ -107,41 +105,35 @@ def _largest(absent: np.ndarray, category: Category) -> list[int]:
     return absent[~covered].tolist()
 
 
-def _probes(middles: np.ndarray, category: Category) -> np.ndarray:
-    """The centre, and places round the rim, of each (n, features) region."""
-    spreads = features.spreads_of(middles, category.shape)
-    offsets = spreads[:, :1] * _PROBES.real + 1j * spreads[:, 1:] * _PROBES.imag
-    return features.places_of(middles, category.shape)[:, None] + offsets
-
-
 def _strays(
-    category: Category, sight: Sight, findings: Findings, bar: float
+    category: Category, findings: Findings, surprise: np.ndarray, bar: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Bold hypotheses in surprising places that no node took, most glaring first, and their features."""
-    every = np.concatenate(findings.inputs, axis=1).T
+    every = findings.measured.T
     contrast, area = abs(every[:, features.CONTRAST] - 0.5), every[:, features.AREA]
-    unmatched = np.concatenate([answer.chosen for answer in findings.answers[0]]) < 0
-    strays = np.flatnonzero(unmatched & (contrast > _BOLD) & (area < _LARGEST_STRAY))
-    strays = strays[~_accounted_for(every[strays], category, sight, findings.wholes)]
-    surprise = _surprise(every[strays], category, sight)
-    order = np.argsort(-surprise * (contrast * area**_SIZE_POWER)[strays], kind="stable")
-    strays = strays[order[surprise[order] > bar]]
+    strays = np.flatnonzero((findings.answers[0].chosen < 0) & (contrast > _BOLD) & (area < _LARGEST_STRAY))
+    own = _within(every[strays], category, surprise)
+    order = np.argsort(-own * (contrast * area**_SIZE_POWER)[strays], kind="stable")
+    strays = strays[order[own[order] > bar]]
     return strays, every[strays]
 
 
-def _surprise(middles: np.ndarray, category: Category, sight: Sight) -> np.ndarray:
-    """The mean surprise at the centre and round the rim of each (n, features) region."""
-    surprise, probes = sight.comparison.surprise, _probes(middles, category)
-    rows, columns = (
-        np.clip(offsets / category.grid.cell + cells / 2, 0, cells - 1).astype(int)
-        for offsets, cells in zip((probes.imag, probes.real), surprise.shape, strict=True)
+def _within(middles: np.ndarray, category: Category, surprise: np.ndarray) -> np.ndarray:
+    """The median surprise at the centre and round the rim of each (n, features) region."""
+    shape, (rows, columns) = category.shape, surprise.shape
+    cell = math.sqrt(shape[0] * shape[1] / surprise.size)
+    places, spreads = (
+        features.places_of(middles, shape)[:, None] / cell,
+        features.spreads_of(middles, shape) / cell,
     )
-    return surprise[rows, columns].mean(axis=1)
+    ys = (places.imag + spreads[:, 1:] * _PROBES.imag + rows / 2).astype(int).clip(0, rows - 1)
+    xs = (places.real + spreads[:, :1] * _PROBES.real + columns / 2).astype(int).clip(0, columns - 1)
+    return np.sort(surprise[ys, xs])[:, len(_PROBES) // 2]
 
 
 def _look_alike(middle: np.ndarray, strays: np.ndarray, category: Category, scale: int) -> int | None:
     """The stray that would match a part closely if it were in the part's place."""
-    network = category.finder.stacks[0].networks[scale]
+    network = category.finder.stacks[0].network(scale)
     gaps = abs(strays - middle) * network.emphasis
     tolerance = (1 - network.rho) * sum(network.emphasis)
     moved = gaps[:, [features.X, features.Y]].sum(axis=1)

@@ -7,13 +7,15 @@ each member is like the mean of the others.
 
 import cmath
 import math
+from functools import cache
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from ..images import Shape, frame_shape, whole_frame
+from ..appearance.aligned import edge_correlation
+from ..images import Frame, Shape, frame_shape, whole_frame
 from ..judging.calibration import EDGE_CORRELATION
 from ..judging.rescoring import Kept
 from ..pose import detector
@@ -113,12 +115,17 @@ def _is_distinctive(group: Arrangement, settings: Settings) -> bool:
 def _chance(aligner: Aligner, blur: float, settings: Settings) -> float:
     """How well a template correlates with generated clutter, at its best pose."""
     correlations = []
-    for background in backgrounds():
-        clutter = ndimage.gaussian_filter(background[:_CLUTTER_SIDE, :_CLUTTER_SIDE].astype(float), blur)
-        picture = Prepared(whole_frame(clutter), settings)
+    for frame in _clutter(blur):
+        picture = Prepared(frame, settings)
         seen = aligner.appearance(aligner.align(picture, aligner.scan(picture, widely=True)[1]))
-        correlations.append(seen.edge_correlation(aligner.template.edges))
+        correlations.append(edge_correlation(seen, aligner.template.edges))
     return float(np.mean(correlations))
+
+
+@cache
+def _clutter(blur: float) -> list[Frame]:
+    corners = (background[:_CLUTTER_SIDE, :_CLUTTER_SIDE].astype(float) for background in backgrounds())
+    return [whole_frame(ndimage.gaussian_filter(corner, blur)) for corner in corners]
 
 
 def _seed(candidates: list[Prepared], pool: list[Prepared], count: int) -> Prepared:
@@ -201,7 +208,8 @@ def _best(
 
 
 def _patch(picture: Prepared, shape: Shape, placement: Placement) -> np.ndarray:
-    return detector.patch(picture.coarse(coarse_grid(shape)[1] * abs(placement.zoom)), shape, placement)
+    (cells, side), (centre, zoom) = coarse_grid(shape), placement
+    return detector.patch(picture.coarse(side * abs(zoom)), cells, centre, side * zoom)
 
 
 def _tried(

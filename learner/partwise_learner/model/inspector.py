@@ -8,6 +8,7 @@ from ..detail.memory import FLAWED, MOST_KEPT, Detail
 from ..detail.play import enlarged
 from ..detail.zone import object_weights
 from ..images import Shape
+from ..judging import runs
 from ..judging.accepted import MOST_ACCEPTED, Example
 from ..judging.calibration import CUES, LEAST_IMAGES, LOCAL_FIT, MODE_CORRELATION, Calibration, local_fit
 from ..pose.grid import basis_at, grid_for, lattice
@@ -28,7 +29,6 @@ _REFITS = (LEAST_IMAGES, 32, 40, 50, MOST_KEPT)  # close-ups; each time costs ab
 _BURNT_EVERY, _BURN = 4, 1.2  # one close-up in so many is learned overexposed, since no gain undoes that
 _MOST_UNSUITED = 50  # pictures in a row, after which the camera has changed and the detail starts anew
 _HOTTEST_COUNTED = 3.0  # times the usual peak; flaws among the good items raise the threshold no further
-_RUN_FADING, _RUN = 0.8, 2.0  # nor does a run of them raise it at all
 _IGNORED_MARGIN = 2  # cells of the detail, which is how far its features reach
 
 
@@ -98,9 +98,8 @@ class Inspector:
         """Count a member, of which these are the coarse cues, before it is learned."""
         if self.detail and (usual := self.detail.header.peak):
             peak = inspection.heat.max()
-            flawed = peak > FLAWED * usual
-            self.runs[1] = _RUN_FADING * self.runs[1] + flawed
-            if not (flawed and self.runs[1] > _RUN):
+            self.runs[1], in_a_run = runs.counted(self.runs[1], peak > FLAWED * usual)
+            if not in_a_run:
                 self.calibration.add(self._counted(cues[None], np.array([peak]))[0])
 
     def learn(
@@ -164,7 +163,8 @@ class Inspector:
     def _counted(self, cues: np.ndarray, peaks: np.ndarray) -> np.ndarray:
         assert self.detail
         cues = cues.copy()
-        cues[:, LOCAL_FIT] = local_fit(np.minimum(peaks, _HOTTEST_COUNTED * self.detail.header.peak) ** 2)
+        hottest = _HOTTEST_COUNTED * self.detail.header.peak
+        cues[:, LOCAL_FIT] = [local_fit(min(peak, hottest) ** 2) for peak in peaks.tolist()]
         return cues
 
     def _ignored_within(self, cells: tuple[int, int], side: float, reach: int) -> np.ndarray:

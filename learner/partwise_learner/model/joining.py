@@ -137,5 +137,5 @@ def _moved(edges: Map, centre: complex, zoom: complex, category: Category) -> Ma
     if (centre, zoom) == (0, 1):
         return edges
     places = category.grid.places
-    values = sample(*edges, (centre + zoom * places.ravel()).astype(np.complex64), np.complex64(zoom))[0]
+    values = sample(edges, (centre + zoom * places.ravel()).astype(np.complex64), np.complex64(zoom))[0]
     return Map(values.reshape(*places.shape, -1), complex(places[0, 0]), category.grid.cell)

@@ -24,8 +24,10 @@ from .categories import Categories, is_unfamiliar
 from .category import Category
 from .describing import describe
 from .inspector import warm_up_detail
+from .locating import sighting
 from .migrations import MIGRATIONS
 from .prepared import Prepared
+from .recognition import recognise
 from .report import report
 
 
@@ -325,13 +327,11 @@ class Learner(OnlineModel):
     def learn(self, prepared: Prepared, *, anomaly_map: Mapped = False, brief: bool = False) -> Match:
         reading = self._to_learn().read(prepared)
         match = report(self._model, prepared, reading, masks=False, anomaly_map=anomaly_map, brief=brief)
-        with marking.kept_anchored(self._model):
-            self._model.learn(prepared, reading)
+        marking.learn_anchored(self._model, prepared, reading)
         return match
 
     def absorb(self, prepared: Prepared) -> None:
-        with marking.kept_anchored(self._to_learn()):
-            self._model.learn(prepared, self._model.read(prepared))
+        marking.learn_anchored(self._model, prepared, self._to_learn().read(prepared))
 
     def match(self, prepared: Prepared, *, masks: bool = False, anomaly_map: Mapped = False) -> Match:
         reading = self._model.read(prepared)
@@ -359,12 +359,16 @@ class Learner(OnlineModel):
         pattern = rng.random((8, 8))
         pictures = [np.kron(pattern + 0.3 * rng.random((8, 8)), np.ones((4, 4))) for _ in range(12)]
         learner.learn_many(pictures)
-        learner.learn_one(pictures[0].T)
+        learner.learn_one(np.dstack([pictures[0].T, *pictures[:2]]))
         learner.match_one(pictures[0], anomaly_map=True)
         learner.mark(pictures[0], {"point": (16, 16)})
         learner.find(pictures[0])
-        modes = learner.categories[0].modes
-        modes.add(modes.overall.copy(), 1.0)  # as when two categories are joined
+        learner.snapshot()
+        # What only older categories, odd images and joining would reach.
+        category, prepared = learner.categories[0], learner._prepare(pictures[0], False)
+        category.in_gray.shortfalls(category.in_gray.cues[0])
+        category.modes.add(category.modes.overall.copy(), 1.0)
+        sighting(learner._model.reading(prepared, recognise([category], prepared, True)), None, 0)
         warm_up_wholes()
         warm_up_detail()
 

@@ -1,181 +1,142 @@
-"""Each part's place, shape and pixels in the caller's image."""
+"""Each part's place and shape in the caller's image."""
+
+from itertools import repeat
 
 import numpy as np
-from PIL import Image
+from msgspec.structs import replace
 
 from ..jit import kernel, subkernel
 from ..parts.features import PIXEL_VARIANCE
-from ..parts.graph import ellipses, turned
-from ..parts.tracking import SIDE
-from ..parts.wholes import MASK_SIDE
-from ..pose.extent import bounds
+from ..parts.graph import Graph, axes_of
+from ..parts.wholes import Located
 from ..pose.sampling import warped
 from ..regions.hypotheses import COV_XY, VAR_X, VAR_Y, X, Y
-from ..results import LocatedPart, Patch, Picture, Sighting
+from ..results import Ellipse, LocatedPart, Outline, Sighting
 from .categories import Reading
-from .prepared import View
+from .explain import Faults
+from .outlines import as_outline, ring_at, usual_ring
+from .patches import region_mask, region_patch, whole_patch
 
 _NEIGHBOURLY = 0.5  # the share of its neighbours' mean displacement that an unfound part is given
 
+_Way = tuple[complex, complex, complex]  # x + iy is the caller's origin + x across + y down
 
-def located_parts(reading: Reading, mask_shape: tuple[int, int] | None) -> list[LocatedPart]:
+
+def located_parts(reading: Reading, faults: Faults, mask_shape: tuple[int, int] | None) -> list[LocatedPart]:
     """A whole is where it was found. Its details move with it if it is loose, and go if it is absent."""
-    (view, warp, _), finder = reading.sight.alignment, reading.category.finder
-    graph, wholes, located = finder.graph, finder.wholes, reading.findings.wholes
-    count, names = len(wholes.ids), finder.name_of
-    winners = graph.column(-1, reading.findings.winners)
-    expected, turns = warped(warp, graph.basis).astype(complex), np.full(len(winners), complex(warp[1]))
-    if count:
-        winners[~np.append(located.found, True)[graph.holders]] = -1
-        carried = np.append(wholes.loose, False)[graph.holders] | (np.arange(len(winners)) < count)
-        rows = graph.holders[carried]
-        expected[carried], turns[carried] = (
-            wholes.to_view(graph.places[carried], rows, located),
-            located.turns[rows],
+    view, finder = reading.sight.alignment.view, reading.category.finder
+    ids, count = finder.graph.ids.tolist(), len(finder.wholes.ids)
+    table, winners = _table(reading, reading.findings.wholes)
+    xs, ys, *axes = table.tolist()
+    found = reading.findings.wholes.found.tolist() + [winner >= 0 for winner in winners.tolist()[count:]]
+    are_wholes, names = [True] * count + [False] * (len(ids) - count), map(finder.name_of.get, ids)
+    parts = list(map(LocatedPart, ids, found, xs, ys, map(Ellipse, *axes), repeat(None), are_wholes, names))
+    if mask_shape:
+        for row in np.flatnonzero(found).tolist():
+            whole = row < count
+            patch = (
+                whole_patch(reading, row, mask_shape)
+                if whole
+                else region_patch(view, winners[row], mask_shape)
+            )
+            parts[row] = replace(parts[row], patch=patch)
+    for row in map(ids.index, faults.missing + [id_ for id_, _ in faults.displaced]):
+        outline = _usual_outline(
+            reading, row, complex(xs[row], ys[row]), reading.sight.alignment.warp.item(1)
         )
-    table = _locate(
-        expected - view.corner,
-        graph.moments,
-        turns,
-        graph.neighbours,
-        graph.column(0, finder.parts.trust),
-        winners,
-        view.regions.hypotheses.descriptors,
-        count,
-    )
-    places, shapes = _to_source(table, view.to_source)
-    found = located.found.tolist() + (winners[count:] >= 0).tolist()
-
-    def patch(row: int, shape: tuple[int, int]) -> Patch:
-        return _whole_patch(reading, row, shape) if row < count else _region_patch(view, winners[row], shape)
-
-    return [
-        LocatedPart(
-            id_,
-            found[row],
-            x,
-            y,
-            ellipse,
-            patch(row, mask_shape) if mask_shape and found[row] else None,
-            row < count,
-            names.get(id_),
-        )
-        for row, (id_, (x, y), ellipse) in enumerate(
-            zip(graph.ids.tolist(), places.tolist(), ellipses(shapes), strict=True)
-        )
-    ]
+        parts[row] = replace(parts[row], outline=outline)
+    return parts
 
 
 def sighting(reading: Reading, id_: int | None, hypothesis: int) -> Sighting:
     """Of a hypothesis or, for -1, of the displaced whole with this id."""
-    view, finder = reading.sight.alignment.view, reading.category.finder
+    view = reading.sight.alignment.view
     if hypothesis >= 0:
-        table = view.regions.hypotheses.descriptors[[hypothesis], X : VAR_Y + 1].astype(float)
-        table[:, [2, 4]] += PIXEL_VARIANCE
+        x, y, *axes = _region(view.regions.hypotheses.descriptors, hypothesis, view.to_source)
+        outline = as_outline(view.in_source(ring_at(region_mask(view, hypothesis), 0.5)))
     else:
-        row, located = np.flatnonzero(finder.wholes.ids == id_), reading.findings.wholes.wherever
-        place = finder.wholes.to_view(finder.graph.places[row], row, located) - view.corner
-        table = np.column_stack(
-            [place.real, place.imag, turned(finder.graph.moments[row], located.turns[row])]
+        row, located = (
+            reading.category.finder.wholes.ids.tolist().index(id_),
+            reading.findings.wholes.wherever,
         )
-    places, shapes = _to_source(table, view.to_source)
-    return Sighting(id_, float(places[0, 0]), float(places[0, 1]), ellipses(shapes)[0])
+        x, y, *axes = _table(reading, located)[0][:, row].tolist()
+        outline = _usual_outline(reading, row, complex(x, y), located.turns[row])
+    return Sighting(id_, x, y, Ellipse(*axes), outline)
 
 
-def _region_patch(view: View, hypothesis: int, source_shape: tuple[int, int]) -> Patch:
-    tree, _, hypotheses = view.regions
-    leaves = (tree.ancestors[..., None] == hypotheses.members[hypothesis]).any(axis=(0, 2))
-    return _patch(np.take(leaves, tree.labels), view.to_source, source_shape)
+def _usual_outline(reading: Reading, row: int, place: complex, turn: complex) -> Outline:
+    """With its centroid at this place of the caller's."""
+    category, view = reading.category, reading.sight.alignment.view
+    ring = turn * (usual_ring(category, row) - category.finder.graph.places[row])
+    return as_outline(place + view.in_source(ring) - view.to_source[0])
 
 
-def _whole_patch(reading: Reading, row: int, source_shape: tuple[int, int]) -> Patch:
-    view, wholes, located = (
-        reading.sight.alignment.view,
-        reading.category.finder.wholes,
-        reading.findings.wholes,
-    )
-    step = complex(wholes.steps[row]) * SIDE / MASK_SIDE
-    corners = np.array([0, step.real, 1j * step.imag]) - step * (MASK_SIDE - 1) / 2
-    origin, across, down = view.in_source(
-        located.centres[row] + located.turns[row] * corners - view.corner
-    ).tolist()
-    return _patch(wholes.masks[row] > 127, (origin, across - origin, down - origin), source_shape)
-
-
-def _patch(
-    inside: np.ndarray, to_source: tuple[complex, complex, complex], source_shape: tuple[int, int]
-) -> Patch:
-    """A mask whose [y, x] is the caller's origin + x across + y down, turned upright."""
-    (origin, across, down), (rows, columns) = to_source, np.nonzero(inside)
-    places, zoom_x, zoom_y = origin + columns * across + rows * down, abs(across), abs(down)
-    low, high = bounds(places)
-    size = round((high - low).real / zoom_x) + 1, round((high - low).imag / zoom_y) + 1
-    corner = low - complex(zoom_x, zoom_y) / 2
-    steps = np.linalg.solve(
-        [[across.real, down.real], [across.imag, down.imag]],
-        [[zoom_x, 0, (corner - origin).real], [0, zoom_y, (corner - origin).imag]],
-    )
-    steps[:, 2] += 0.5  # Pillow counts from a pixel's corner
-    pixels = Image.fromarray(inside * np.uint8(255)).transform(
-        size, Image.Transform.AFFINE, steps.ravel().tolist()
-    )
-    box = corner.real + 0.5, corner.imag + 0.5, size[0] * zoom_x, size[1] * zoom_y
-    return Patch(Picture(size[::-1], pixels.tobytes()), box, source_shape)
+def _table(reading: Reading, located: Located) -> tuple[np.ndarray, np.ndarray]:
+    (view, warp, _), finder = reading.sight.alignment, reading.category.finder
+    wholes = finder.wholes.homes, finder.wholes.loose, located.centres, located.turns, located.found
+    details = reading.findings.winners, finder.parts.trust, view.regions.hypotheses.descriptors
+    return _locate(finder.graph, warp, wholes, details, view.corner, view.to_source)
 
 
 @kernel
 def _locate(
-    expected: np.ndarray,
-    moments: np.ndarray,
-    turns: np.ndarray,
-    neighbours: np.ndarray,
-    trust: np.ndarray,
-    winners: np.ndarray,
-    descriptors: np.ndarray,
-    wholes: int,
-) -> np.ndarray:
-    """Rows of x, y and moments. A region's centroid counts as far as its outline has proved steady."""
-    nudges = np.zeros(len(winners), np.complex128)
+    graph: Graph,
+    warp: np.ndarray,
+    wholes: tuple[np.ndarray, ...],
+    details: tuple[np.ndarray, ...],
+    corner: complex,
+    way: _Way,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A column of x, y and the ellipse for each part; and its hypothesis, or -1.
+
+    A region's centroid counts as far as its outline has proved steady.
+    """
+    (matched, trust, descriptors), present, count = details, wholes[4], len(wholes[4])
+    expected, turns = _expected(graph, warp, wholes)
+    winners, nudges = np.full(len(expected), -1), np.zeros(len(expected), np.complex128)
+    for part, detail in enumerate(graph.details, count):
+        if matched[detail] >= 0 and (graph.holders[part] < 0 or present[graph.holders[part]]):
+            winners[part] = winner = matched[detail]
+            centroid = complex(descriptors[winner, X], descriptors[winner, Y]) + corner
+            nudges[part] = trust[detail] * (centroid - expected[part])
+    table, (origin, across, down) = np.empty((5, len(expected))), way
     for part, winner in enumerate(winners):
+        place, turn = expected[part] + nudges[part] - corner, turns[part]
         if winner >= 0:
-            nudges[part] = trust[part] * (
-                complex(descriptors[winner, X], descriptors[winner, Y]) - expected[part]
-            )
-    table = np.empty((len(winners), 5))
-    for part, winner in enumerate(winners):
-        place = expected[part] + nudges[part]
-        if winner >= 0:
-            shape = (
-                descriptors[winner, VAR_X] + PIXEL_VARIANCE,
-                float(descriptors[winner, COV_XY]),
-                descriptors[winner, VAR_Y] + PIXEL_VARIANCE,
-            )
+            axes = _region(descriptors, winner, way)[2:]
         else:
-            shape = _turned(moments[part, 0], moments[part, 1], moments[part, 2], turns[part])
-            for neighbour in neighbours[part, : neighbours.shape[1] * (part >= wholes)]:
-                place += _NEIGHBOURLY * nudges[neighbour] / neighbours.shape[1]
-        table[part, 0], table[part, 1] = place.real, place.imag
-        table[part, 2], table[part, 3], table[part, 4] = shape
-    return table
+            moments = graph.moments[part, 0], graph.moments[part, 1], graph.moments[part, 2]
+            axes = axes_of(
+                moments, turn.real * across + turn.imag * down, turn.real * down - turn.imag * across
+            )
+            for near in range(graph.neighbours.shape[1] if part >= count else 0):
+                place += _NEIGHBOURLY / graph.neighbours.shape[1] * nudges[graph.neighbours[part, near]]
+        place = origin + place.real * across + place.imag * down
+        table[0, part], table[1, part] = place.real, place.imag
+        table[2, part], table[3, part], table[4, part] = axes
+    return table, winners
 
 
 @subkernel
-def _turned(xx: float, xy: float, yy: float, turn: complex) -> tuple[float, float, float]:
-    size, stretch = (xx + yy) / 2 * abs(turn) ** 2, complex((xx - yy) / 2, xy) * turn * turn
-    return size + stretch.real, stretch.imag, size - stretch.real
+def _expected(
+    graph: Graph, warp: np.ndarray, wholes: tuple[np.ndarray, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each part's place and turn, by the template or by the whole that carries it."""
+    homes, loose, centres, own_turns, _ = wholes
+    places, turns = np.empty(len(graph.ids), np.complex128), np.empty(len(graph.ids), np.complex128)
+    for part, place in enumerate(warped(warp, graph.basis)):
+        places[part], turns[part], whole = place, warp[1], graph.holders[part]
+        if whole >= 0 and (whole == part or loose[whole]):
+            places[part] = centres[whole] + own_turns[whole] * (graph.places[part] - homes[whole])
+            turns[part] = own_turns[whole]
+    return places, turns
 
 
 @kernel
-def _to_source(
-    table: np.ndarray, to_source: tuple[complex, complex, complex]
-) -> tuple[np.ndarray, np.ndarray]:
-    origin, across, down = to_source
-    a, b, c, d = across.real, down.real, across.imag, down.imag
-    places, moments = np.empty((len(table), 2)), np.empty((len(table), 3))
-    for row in range(len(table)):
-        x, y, xx, xy, yy = table[row, 0], table[row, 1], table[row, 2], table[row, 3], table[row, 4]
-        places[row, 0], places[row, 1] = origin.real + a * x + b * y, origin.imag + c * x + d * y
-        moments[row, 0] = a * a * xx + 2 * a * b * xy + b * b * yy
-        moments[row, 1] = a * c * xx + (a * d + b * c) * xy + b * d * yy
-        moments[row, 2] = c * c * xx + 2 * c * d * xy + d * d * yy
-    return places, moments
+def _region(descriptors: np.ndarray, hypothesis: int, way: _Way) -> tuple[float, ...]:
+    """Its centroid's x and y, and its ellipse."""
+    row, (origin, across, down) = descriptors[hypothesis], way
+    place = origin + row[X] * across + row[Y] * down
+    moments = row[VAR_X] + PIXEL_VARIANCE, np.float64(row[COV_XY]), row[VAR_Y] + PIXEL_VARIANCE
+    major, minor, angle = axes_of(moments, across, down)
+    return place.real, place.imag, major, minor, angle

@@ -1,8 +1,7 @@
 """Adding marks to a model, and keeping them anchored while it changes."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from ..errors import BadInput
 from .categories import Categories, Reading
@@ -46,11 +45,10 @@ def anchor(model: Categories) -> None:
     ]
 
 
-@contextmanager
-def kept_anchored(model: Categories) -> Iterator[None]:
-    """Round the learning of one picture."""
+def learn_anchored(model: Categories, picture: Prepared, reading: Reading | None) -> None:
+    """Learn a picture, and anchor the marks anew if that has changed the frames or the wholes."""
     before = [(category, category.surveyor.begins) for category in model.all]
-    yield
+    model.learn(picture, reading)
     after = [(category, category.surveyor.begins) for category in model.all]
     if model.marked and (before != after or model.tally.images % _ANCHORED_EVERY == 0):
         anchor(model)

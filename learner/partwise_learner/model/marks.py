@@ -113,8 +113,6 @@ def _frames(
     places = warped(warp, basis_at(corners, category.shape)).reshape(corners.shape).astype(complex)
     rows = rows_of(anchors.carriers, wholes.ids)
     places[rows >= 0] = wholes.to_view(corners[rows >= 0], rows[rows >= 0, None], located.wherever)
-    zoom_x, zoom_y, x0, y0 = picture.frame.to_source
-    places = view.in_source(places - view.corner)
-    places = (places.real - x0) / zoom_x + 1j * (places.imag - y0) / zoom_y
+    places = picture.from_source(view.in_source(places - view.corner))
     places[:, 1:] -= places[:, :1]
     return places

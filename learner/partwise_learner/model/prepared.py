@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from ..errors import BadInput
-from ..images import Frame, Shape, to_frame
+from ..images import Frame, Shape
+from ..images.framing import fitted_size
 from ..images.values import stretch
 from ..judging.usable import thumbnail_of, why_useless
 from ..parts.candidates import RegionGraph
@@ -17,6 +17,8 @@ from ..pose.coarse import coarse_map
 from ..pose.detector import Placement
 from ..pose.edges import Map, image_maps
 from ..pose.grid import shrink_for
+from ..pose.resizing import gray_of, resized, turned
+from ..pose.window import EVERYWHERE, Window, blank_outside
 from ..regions import Borders, Hypotheses, RegionTree, find_borders, make_hypotheses, region_tree
 from ..settings import Settings
 
@@ -48,33 +50,31 @@ class View:
         Where the first pixel lies, x + iy from the frame's centre.
     placement : Placement
         Of the frame on the picture.
+    window : Window
+        Where the frame, if it has pixels there, has the picture's own.
     to_source : (origin, across, down), each complex
         `pixels[y, x]` is the caller's origin + x across + y down.
     """
 
     def __init__(self, picture: "Prepared", shape: Shape, placement: Placement | None) -> None:
-        self._settings, self._label_maps = picture.settings, None
-        self._picture_corner = (
-            _middle(picture.gray.shape) - _SEAM * abs(placement.zoom) * (1 + 1j) if placement else None
-        )
+        self._settings, self._label_maps, middle = picture.settings, None, _middle(shape)
         if placement is None:
-            frame = to_frame(picture.frame, shape)
+            frame = _refitted(picture.frame, shape)
             zoom_x, zoom_y, x0, y0 = frame.to_source
-            self.pixels, self.placement = frame.pixels, picture.fitted(shape)
-            self.to_source, first = (complex(x0, y0), complex(zoom_x), 1j * zoom_y), complex(*frame.corner)
+            self.pixels, self.placement, self.window = frame.pixels, picture.fitted(shape), EVERYWHERE
+            self.to_source = complex(x0, y0), complex(zoom_x), 1j * zoom_y
+            self.corner = complex(*frame.corner) - middle
             if picture.label_maps is not None:
                 self._label_maps = [_fitted(np.asarray(labels), frame) for labels in picture.label_maps]
         else:
-            self.pixels, self.placement, first = _cut(picture.frame.pixels, shape, placement), placement, 0j
-            corners = placement.centre + placement.zoom * (np.array([0, 1, 1j]) - _middle(shape))
-            origin, across, down = picture.in_source(corners).tolist()
-            self.to_source = origin, across - origin, down - origin
-        self.corner, self.gray = first - _middle(shape), _gray(self.pixels)
+            centre, zoom = map(complex, placement)
+            self.pixels, self.placement, self.corner = _cut(picture, shape, placement), placement, -middle
+            self.window = Window(centre, zoom, _middle(picture.gray.shape) - _SEAM * abs(zoom) * (1 + 1j))
+            self.to_source = picture.way_to_source(Placement(centre - zoom * middle, zoom))
+        self.gray = gray_of(self.pixels)
         self.edges, self.tones = image_maps(self.pixels, self.gray, self.corner, shrink_for(shape))
         if placement:
-            values, origin, stride = self.edges
-            places = origin + stride * (np.arange(values.shape[1]) + 1j * np.arange(len(values))[:, None])
-            values[~self.shows(places)] = 0
+            blank_outside(self.edges, self.window)
 
     @cached_property
     def regions(self) -> Segmentation:
@@ -84,13 +84,6 @@ class View:
         return Segmentation(
             tree, borders, make_hypotheses(tree, borders, settings.merge_order, settings.weak_share)
         )
-
-    def shows(self, places: np.ndarray) -> np.ndarray:
-        """Which places of the frame, where it has pixels, have the picture's own."""
-        if self._picture_corner is None:
-            return np.ones(places.shape, bool)
-        places = self.placement.centre + self.placement.zoom * places
-        return (abs(places.real) < self._picture_corner.real) & (abs(places.imag) < self._picture_corner.imag)
 
     def in_source(self, places: np.ndarray) -> np.ndarray:
         """The caller's x + iy for those of `pixels`."""
@@ -113,7 +106,7 @@ class Prepared:
         self, frame: Frame, settings: Settings, label_maps: Sequence[np.ndarray] | None = None
     ) -> None:
         self.frame, self.settings, self.label_maps = frame, settings, label_maps
-        self.gray = _gray(frame.pixels)
+        self.gray = gray_of(frame.pixels)
         self.side = math.sqrt(self.gray.size)
         self.thumbnail = thumbnail_of(self.gray)
         self.useless = why_useless(frame, self.thumbnail)
@@ -132,9 +125,9 @@ class Prepared:
         """For a picture that is kept: views are several times its size."""
         self._whole_views.clear()
 
-    def coarse(self, side: float) -> Map:
-        """The coarse edges, for cells of about this side."""
-        level = round(_MAPS_AN_OCTAVE * math.log2(side / self.side))
+    def coarse(self, side: float, *, glance: bool = False) -> Map:
+        """The coarse edges, for cells of about this side. A glance makes do with half as many sizes."""
+        level = (1 + glance) * round(_MAPS_AN_OCTAVE / (1 + glance) * math.log2(side / self.side))
         if level not in self._coarse_maps:
             self._coarse_maps[level] = coarse_map(self.gray, self.side * 2 ** (level / _MAPS_AN_OCTAVE))
         return self._coarse_maps[level]
@@ -143,45 +136,53 @@ class Prepared:
         """The placement at which a frame just holds the picture."""
         return Placement(0j, complex(max(self.gray.shape[0] / shape[0], self.gray.shape[1] / shape[1])))
 
-    def in_source(self, places: np.ndarray) -> np.ndarray:
-        """The caller's x + iy for places from the picture's centre."""
-        (zoom_x, zoom_y, x0, y0), places = self.frame.to_source, places + _middle(self.gray.shape)
-        return x0 + zoom_x * places.real + 1j * (y0 + zoom_y * places.imag)
+    def way_to_source(self, placement: Placement) -> tuple[complex, complex, complex]:
+        """The place x + iy of a frame that is laid so is the caller's origin + x across + y down."""
+        (zoom_x, zoom_y, x0, y0), (centre, zoom) = self.frame.to_source, placement
+        centre += _middle(self.gray.shape)
+        across, down = (
+            complex(zoom_x * zoom.real, zoom_y * zoom.imag),
+            complex(-zoom_x * zoom.imag, zoom_y * zoom.real),
+        )
+        return complex(x0 + zoom_x * centre.real, y0 + zoom_y * centre.imag), across, down
+
+    def from_source(self, places: np.ndarray) -> np.ndarray:
+        """The x + iy in its own pixels for the caller's."""
+        zoom_x, zoom_y, x0, y0 = self.frame.to_source
+        return (places.real - x0) / zoom_x + 1j * ((places.imag - y0) / zoom_y)
+
+    @cached_property
+    def rim_shade(self) -> np.ndarray:
+        """The median of each channel along the border."""
+        pixels = np.atleast_3d(self.frame.pixels)
+        rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+        return np.sort(rim, axis=0, kind="stable")[len(rim) // 2].astype(np.float32)
 
 
 def _middle(shape: tuple[int, ...]) -> complex:
     return complex(shape[1] - 1, shape[0] - 1) / 2
 
 
-def _gray(pixels: np.ndarray) -> np.ndarray:
-    return pixels if pixels.ndim == 2 else np.array(Image.fromarray(pixels).convert("L"))
+def _refitted(frame: Frame, shape: Shape) -> Frame:
+    """As `to_frame` would make it."""
+    pixels, size = frame.pixels, fitted_size(frame.box[3], frame.box[2], shape)
+    if shape != frame.shape and size != pixels.shape[:2]:
+        pixels = stretch(resized(pixels, 0, complex(pixels.shape[1], len(pixels)), size)).copy()
+    return Frame(pixels, shape, frame.box, frame.source_shape)
 
 
-def _cut(pixels: np.ndarray, shape: Shape, placement: Placement) -> np.ndarray:
+def _cut(picture: Prepared, shape: Shape, placement: Placement) -> np.ndarray:
     """The frame's pixels, upright and stretched. Beyond the picture, they have the shade of its rim."""
-    size, turn = abs(placement.zoom), placement.zoom / abs(placement.zoom)
-    sides = np.array(shape[::-1])
-    # First the upright box round the frame, at the frame's resolution; turning cannot also shrink well.
-    half = np.ceil((abs(turn.real) * sides + abs(turn.imag) * sides[::-1]) / 2) + 2
-    if turn == 1:
-        half = sides / 2
-    centre = np.array([placement.centre.real, placement.centre.imag]) + np.array(pixels.shape[1::-1]) / 2
-    low, high = centre - size * half, centre + size * half
-    first, last = np.floor(low).astype(int) - 2, np.ceil(high).astype(int) + 2
-    cut = Image.new("L" if pixels.ndim == 2 else "RGB", tuple(last - first), _rim_shade(pixels))
-    cut.paste(Image.fromarray(pixels), tuple(-first))
-    box = (*(low - first), *(high - first))
-    image = cut.resize(tuple((2 * half).astype(int)), Image.Resampling.BICUBIC, box)
-    if turn != 1:
-        origin = complex(*half) - turn * complex(*sides) / 2
-        matrix = turn.real, -turn.imag, origin.real, turn.imag, turn.real, origin.imag
-        image = image.transform(shape[::-1], Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
-    return stretch(np.asarray(image)).copy()
-
-
-def _rim_shade(pixels: np.ndarray) -> tuple[int, ...]:
-    rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-    return tuple(np.atleast_1d(np.sort(rim, axis=0, kind="stable")[len(rim) // 2]).tolist())
+    (rows, columns), turn = shape, complex(placement.zoom / abs(placement.zoom))
+    if turn != 1:  # first the upright box round the frame, at its resolution; turning cannot also shrink well
+        cos, sin = abs(turn.real), abs(turn.imag)
+        rows, columns = (
+            2 * math.ceil((cos * own + sin * other) / 2) + 4 for own, other in (shape, shape[::-1])
+        )
+    centre = placement.centre + complex(*picture.gray.shape[::-1]) / 2
+    half = abs(placement.zoom) * complex(columns, rows) / 2
+    pixels = resized(picture.frame.pixels, centre - half, centre + half, (rows, columns), picture.rim_shade)
+    return stretch(pixels if turn == 1 else turned(pixels, turn, shape)).copy()
 
 
 def _fitted(labels: np.ndarray, frame: Frame) -> np.ndarray:

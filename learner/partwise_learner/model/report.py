@@ -3,11 +3,8 @@
 import cmath
 import math
 
-import numpy as np
-
 from ..online import Mapped
-from ..pose.extent import bounds
-from ..results import Box, Match, Pose
+from ..results import Match, Pose
 from .categories import Categories, Reading
 from .flaws import calm_map, locate_flaws
 from .locating import located_parts, sighting
@@ -43,17 +40,16 @@ def report(
         )
     category, alignment = reading.category, reading.sight.alignment
     aligner, verdict = category.aligner, judge(model, reading, brief)
-    centre, zoom = alignment.placement
+    placement = alignment.placement
+    way, zoom = picture.way_to_source(placement), placement.zoom
     usual = aligner.poses.placement(picture.side) if aligner.cropped else picture.fitted(category.shape)
     if strength is not None:  # a scene's size says nothing of the object's
         usual = usual._replace(zoom=aligner.poses.source_zoom / frame.to_source[0])
-    place = complex(picture.in_source(np.array(centre)))
-    outline = picture.in_source(centre + zoom * aligner.extent)
     if strength is None:
         strength = reading.sight.correlation / max(category.vigilance, 0.1) if not reading.useless else 0.0
     odds = max(strength, 0.0) ** _STEEPNESS
     located, mapped = not brief or verdict.typical is False, _is_mapped(anomaly_map, verdict.typical)
-    parts = located_parts(reading, frame.source_shape if masks else None) if located else []
+    parts = located_parts(reading, verdict.faults, frame.source_shape if masks else None) if located else []
     heat, flaws = locate_flaws(
         reading, verdict, model.settings.false_alarm_rate, parts, frame.source_shape, mapped
     )
@@ -64,8 +60,8 @@ def report(
         score=verdict.score,
         typical=verdict.typical,
         pose=Pose(
-            place.real,
-            place.imag,
+            way[0].real,
+            way[0].imag,
             abs(zoom / usual.zoom),
             math.degrees(cmath.phase(zoom)),
             abs(zoom) * frame.to_source[0],
@@ -77,7 +73,7 @@ def report(
         threshold=verdict.threshold,
         reason=verdict.reason,
         category=category.id if reading.member else None,
-        box=box_round(outline, abs(zoom) * frame.to_source[0] * category.grid.cell / 2),
+        box=aligner.box(way),
         confidence=odds / (1 + odds),
         marks={
             name: point
@@ -92,9 +88,3 @@ def report(
 
 def _is_mapped(wanted: Mapped, typical: bool | None) -> bool:
     return typical is False if wanted == "odd" else bool(wanted)
-
-
-def box_round(places: np.ndarray, margin: float) -> Box:
-    """The box round some pixel centres, x + iy."""
-    low, high = bounds(places, margin)
-    return low.real + 0.5, low.imag + 0.5, (high - low).real, (high - low).imag

@@ -57,6 +57,7 @@ _COLUMNS: dict[type, str] = {
 _FIXED_SIZE = {
     "template": "aligner.template",
     "detector": "aligner.detector",
+    "glance": "aligner.glance",
     "poses": "aligner.poses",
     "modes": "modes",
     "calibration.gray": "in_gray",
@@ -65,7 +66,13 @@ _FIXED_SIZE = {
     "lighting": "lighting",
     "convergence": "convergence",
 }
-_LATER = ("detector", "poses", "lighting", "calibration.detail")  # empty in a model from before them
+_LATER = (
+    "detector",
+    "glance",
+    "poses",
+    "lighting",
+    "calibration.detail",
+)  # empty in a model from before them
 _LARGEST = 2**53  # counts stay exact as floats
 
 _Side = Annotated[int, msgspec.Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
@@ -238,7 +245,7 @@ def _take_category(arrays: Mapping[str, np.ndarray], header: _CategoryHeader, mo
         category.scene = _take(arrays, "scene", model.latest[0], None)
     category.pictures = _take_pictures(arrays, "pictures", header.pictures, settings)
     if "covered" in arrays:
-        aligner.covered = _take(arrays, "covered", aligner.covered, None)
+        aligner.cover(_take(arrays, "covered", aligner.covered, None))
         _require(aligner.covered.any(), "extent")
     else:
         aligner.refresh_outline(category.counts.evidence)
@@ -255,6 +262,7 @@ def _check_tables(category: Category) -> None:
         category.convergence.marks,
         category.modes.counts,
         aligner.detector.usual[1:],
+        aligner.glance.usual[1:],
         aligner.poses.angles,
         category.lighting.seen,
     ]

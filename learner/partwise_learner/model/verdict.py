@@ -47,7 +47,7 @@ def why_no_verdicts(model: Categories, category: Category | None) -> str | None:
 
 def judge(model: Categories, reading: Reading, brief: bool = False) -> Verdict:
     """What no threshold should let pass also scores under every threshold."""
-    category, sight, rate = reading.category, reading.sight, model.settings.false_alarm_rate
+    category, rate = reading.category, model.settings.false_alarm_rate
     evidence = evidence_of(reading, rate)
     cues, calibration, findings = evidence.cues, evidence.calibration, evidence.findings
     score, nothing = evidence.score, Faults([], [], [])
@@ -66,9 +66,9 @@ def judge(model: Categories, reading: Reading, brief: bool = False) -> Verdict:
     if brief and not reading.member and category.scene is None:  # its faults would not be its reason
         return Verdict(score, threshold, False, STRANGER, nothing, evidence)
     if score >= threshold:
-        faults = explain(category, sight, findings) if calibration.is_flawed(cues) else nothing
+        faults = explain(category, findings, evidence.surprise) if calibration.is_flawed(cues) else nothing
         return Verdict(score, threshold, True, None, faults, evidence)
-    faults = explain(category, sight, findings)
+    faults = explain(category, findings, evidence.surprise)
     reason = (
         _listed(faults, category.finder.name_of)
         or _CUE_REASONS[int(calibration.shortfalls(cues)[: len(_CUE_REASONS)].argmax())]

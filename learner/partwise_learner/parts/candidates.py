@@ -1,6 +1,6 @@
-"""Coarse-to-fine candidates (section 6 of Perrin et al.): which hypotheses each node may match.
+"""Coarse to fine (section 6 of Perrin et al.): what the coarser scale's matches let each node match.
 
-Within one scale, regions and hypotheses are counted from 0 here, as the networks count them.
+Regions and hypotheses are numbered through all scales, but a network counts its own inputs from 0.
 """
 
 from typing import NamedTuple
@@ -8,16 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ..art.network import centre
-from ..jit import inlined, kernel, subkernel
+from ..jit import lean, subkernel
 from ..regions.tree import REGION_MASK
 from .features import X, Y
 
-BY_CHILDREN, BY_CENTROID, BY_DEFAULT = 1, 2, 4  # bits that say why a pair is a candidate
-STRATEGIES = {"children": BY_CHILDREN, "centroid": BY_CENTROID, "both": BY_CHILDREN | BY_CENTROID, "all": 0}
+BY_CHILDREN, BY_CENTROID, BY_DEFAULT = 1, 2, 4  # why a pair is a candidate, in order of preference
+BY_PRIMING = 8  # a match by children that only the relaxed vigilance let pass: it finds, but teaches nothing
+PRIMED = BY_CHILDREN | BY_DEFAULT
+STRATEGIES = {"children": BY_CHILDREN, "centroid": BY_CENTROID, "both": BY_CHILDREN | BY_CENTROID}
+STRATEGIES |= {"all": BY_DEFAULT, "primed": PRIMED}
+# How many times less like its node a region may be, where the coarser scale expects that node. Higher finds
+# more parts, and more that are not there.
+PRIMING = 1.3
 
 
 class RegionGraph(NamedTuple):
-    """How an image's regions, numbered through all scales, relate to each other and to its hypotheses.
+    """How an image's regions relate to each other and to its hypotheses.
 
     Each `first_*` gives where an item's run starts; the next item's start ends it.
 
@@ -38,134 +44,126 @@ class RegionGraph(NamedTuple):
     members: np.ndarray
 
 
-@kernel
-def by_children(
-    graph: RegionGraph, scale: int, strict: bool, winners: np.ndarray, merged: np.ndarray, guides: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Offer each node the children of the regions that its guides matched, and those children's neighbours.
+class Offers(NamedTuple):
+    """What one network's nodes may match in one image.
 
-    `winners` and `merged` are the coarser network's. A merged hypothesis is offered if all its regions are
-    or, unless `strict`, any. Returns (nodes, hypotheses), BY_CHILDREN where offered; and which nodes are
-    orphans, whose parent found no match.
+    Attributes
+    ----------
+    strict : bool
+        A merged hypothesis is offered only if all its regions are; otherwise, if any is.
+    members : (inputs, 3)
+        The regions of each input, counted from the scale's first.
+    guides : (nodes, GUIDES)
+    vouchers, earlier : (coarser nodes,) and (3 × coarser nodes,)
+        For each coarser node, a chain of the matched ones that merge it: entries of 3 × node + place.
+    children : (coarser nodes, regions)
+        1 for the children of what each matched, and for their neighbours.
+    nearby : (nodes, regions)
+        1, for a node whose parent is unmatched, for the region with the nearest centroid and its neighbours.
     """
-    offers, offer_of = _offers(graph, scale, strict, winners, merged)
-    allowed, orphans = np.zeros((len(guides), offers.shape[1]), np.uint8), np.ones(len(guides), np.bool_)
-    for node in range(len(guides)):
-        for place in range(guides.shape[1]):
-            offer = offer_of[guides[node, place]] if guides[node, place] >= 0 else -1
-            if offer >= 0:
-                orphans[node] &= place > 0
-                for i in range(offers.shape[1]):
-                    allowed[node, i] |= offers[offer, i]
-    return allowed, orphans
+
+    strategy: int
+    strict: bool
+    members: np.ndarray
+    guides: np.ndarray
+    vouchers: np.ndarray
+    earlier: np.ndarray
+    children: np.ndarray
+    nearby: np.ndarray
 
 
 @subkernel
-def _offers(
-    graph: RegionGraph, scale: int, strict: bool, winners: np.ndarray, merged: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """What the coarser nodes offer, (offers, hypotheses), and each one's row in that, or -1.
-
-    A node of merged regions vouches for each of them. Only matched nodes get a row, to spare the cache.
-    """
-    low, coarse = graph.first_region[scale], graph.first_region[scale - 1]
-    members, coarse_members = _members(graph, scale), _members(graph, scale - 1)
-    near = _children_and_neighbours(graph, scale)
-    offers, offer_of = np.empty((len(winners), len(members)), np.uint8), np.full(len(winners), -1, np.int32)
-    regions, offered, rows = np.empty(near.shape[1], np.uint8), np.empty(len(members), np.uint8), 0
-    for node, winner in enumerate(winners):
-        if winner < 0:
-            continue
-        a, b, c = coarse_members[winner, 0], coarse_members[winner, 1], coarse_members[winner, 2]
-        for region in range(len(regions)):
-            regions[region] = near[a - coarse, region] | near[b - coarse, region] | near[c - coarse, region]
-        for i in range(len(members)):
-            offered[i] = _is_offered(regions, members, i, low, strict)
-        for place in range(merged.shape[1]):
-            if offer_of[merged[node, place]] < 0:
-                offer_of[merged[node, place]] = rows
-                for i in range(len(members)):
-                    offers[rows, i] = 0
-                rows += 1
-            row = offer_of[merged[node, place]]
-            for i in range(len(members)):
-                offers[row, i] |= offered[i]
-    return offers, offer_of
-
-
-@subkernel
-def _children_and_neighbours(graph: RegionGraph, scale: int) -> np.ndarray:
-    """(coarser regions, regions): 1 for each child, and for each neighbour of a child."""
-    coarse, low, high = (
-        graph.first_region[scale - 1],
-        graph.first_region[scale],
-        graph.first_region[scale + 1],
-    )
-    near = np.zeros((low - coarse, high - low), np.uint8)
-    for region in range(low, high):
-        parent = graph.parents[region] - coarse
-        near[parent, region - low] = 1
-        for entry in range(graph.first_neighbour[region], graph.first_neighbour[region + 1]):
-            near[parent, graph.neighbours[entry] - low] = 1
-    return near
-
-
-@kernel
-def add_by_centroid(
-    allowed: np.ndarray,
-    graph: RegionGraph,
-    scale: int,
-    strict: bool,
-    inputs: np.ndarray,
-    weights: np.ndarray,
-    orphans: np.ndarray,
-) -> None:
-    """Offer each orphan the region with the nearest centroid, and its neighbours."""
-    low, high, members = graph.first_region[scale], graph.first_region[scale + 1], _members(graph, scale)
+def no_offers(
+    graph: RegionGraph, scale: int, strategy: int, strict: bool, guides: np.ndarray, coarser: int
+) -> Offers:
+    """To be filled in, for a network under one of so many `coarser` nodes."""
+    low, high = graph.first_region[scale], graph.first_region[scale + 1]
     first = graph.first_hypothesis[low]
-    xs, ys = np.empty(high - low, np.float32), np.empty(high - low, np.float32)
-    for region in range(high - low):
-        alone = graph.first_hypothesis[low + region] - first
-        xs[region], ys[region] = inputs[X, alone], inputs[Y, alone]
-    is_near, near = np.zeros(high - low, np.uint8), np.empty(high - low, np.int32)
+    members = np.empty((graph.first_hypothesis[high] - first, 3), np.uint32)
+    for i in range(len(members)):
+        for place in range(3):
+            members[i, place] = graph.members[first + i, place] - low
+    vouchers, earlier = np.full(coarser, -1, np.int32), np.full(3 * coarser, -1, np.int32)
+    children, nearby = (
+        np.zeros((coarser, high - low), np.uint8),
+        np.zeros((len(guides), high - low), np.uint8),
+    )
+    return Offers(strategy, strict, members, guides, vouchers, earlier, children, nearby)
+
+
+@subkernel
+def offer_children(
+    offers: Offers, graph: RegionGraph, scale: int, winners: np.ndarray, merged: np.ndarray
+) -> None:
+    """`winners` and `merged` are the coarser network's. A node of merged regions vouches for each of them."""
+    coarse, low = graph.first_region[scale - 1], graph.first_region[scale]
+    near = np.zeros((low - coarse, offers.children.shape[1]), np.uint8)
+    for region in range(low, graph.first_region[scale + 1]):
+        _mark_with_neighbours(near, graph.parents[region] - coarse, graph, region, low)
+    for node, winner in enumerate(winners):
+        for place in range(3 if winner >= 0 else 0):
+            if place == 0 or merged[node, place] != merged[node, 0]:
+                offers.earlier[3 * node + place] = offers.vouchers[merged[node, place]]
+                offers.vouchers[merged[node, place]] = 3 * node + place
+            if place == 0 or graph.members[winner, place] != graph.members[winner, 0]:
+                parent = np.uint32(graph.members[winner, place] - coarse)
+                for region in range(near.shape[1]):
+                    offers.children[node, region] |= near[parent, region]
+
+
+@subkernel
+def offer_centroids(
+    offers: Offers, graph: RegionGraph, scale: int, measured: np.ndarray, weights: np.ndarray
+) -> None:
+    low, count = graph.first_region[scale], offers.nearby.shape[1]
+    xs, ys = np.empty(count, np.float32), np.empty(count, np.float32)
+    for region in range(count):
+        alone = graph.first_hypothesis[low + region]
+        xs[region], ys[region] = measured[X, alone], measured[Y, alone]
     for node in range(len(weights)):
-        if not orphans[node]:
-            continue
-        x, y = np.float32(centre(weights, node, X)), np.float32(centre(weights, node, Y))
-        count = _list_with_neighbours(graph, low + _nearest(xs, ys, x, y), near)
-        for k in range(count):
-            is_near[near[k] - low] = 1
-        for k in range(count):
-            for i in range(graph.first_hypothesis[near[k]], graph.first_hypothesis[near[k] + 1]):
-                if _is_offered(is_near, members, i - first, low, strict):
-                    allowed[node, i - first] |= BY_CENTROID
-        for k in range(count):
-            is_near[near[k] - low] = 0
+        parent = offers.guides[node, 0]
+        if parent < 0 or offers.vouchers[parent] < 0:
+            x, y = np.float32(centre(weights, node, X)), np.float32(centre(weights, node, Y))
+            _mark_with_neighbours(offers.nearby, node, graph, low + _nearest(xs, ys, x, y), low)
 
 
-@inlined
-def _list_with_neighbours(graph: RegionGraph, region: int, out: np.ndarray) -> int:
-    """Write a region and its neighbours to `out`, and give how many they are."""
-    start, stop = graph.first_neighbour[region], graph.first_neighbour[region + 1]
-    out[0] = region
-    for entry in range(start, stop):
-        out[1 + entry - start] = graph.neighbours[entry]
-    return 1 + stop - start
+@lean
+def reason(offers: Offers, node: int, i: int) -> int:
+    """Why a node is offered an input; 0 if it is not."""
+    for place in range(offers.guides.shape[1]):
+        entry = offers.vouchers[offers.guides[node, place]] if offers.guides[node, place] >= 0 else -1
+        while entry >= 0:
+            if _is_offered(offers.children, entry // 3, offers.members, i, offers.strict):
+                return BY_CHILDREN
+            entry = offers.earlier[entry]
+    if offers.nearby[node, offers.members[i, 0]] and _is_offered(
+        offers.nearby, node, offers.members, i, offers.strict
+    ):
+        return BY_CENTROID
+    return offers.strategy & BY_DEFAULT
 
 
-@subkernel
-def _members(graph: RegionGraph, scale: int) -> np.ndarray:
-    first = graph.first_hypothesis
-    return graph.members[first[graph.first_region[scale]] : first[graph.first_region[scale + 1]]]
+@lean
+def tolerance(offers: Offers, node: int, i: int) -> float:
+    """For `art.resonate_with`."""
+    why = reason(offers, node, i)
+    return PRIMING if why == BY_CHILDREN and offers.strategy == PRIMED else 1.0 if why else 0.0
 
 
-@subkernel
-def _is_offered(regions: np.ndarray, members: np.ndarray, i: int, low: int, strict: bool) -> int:
-    a, b, c = np.uint32(members[i, 0] - low), np.uint32(members[i, 1] - low), np.uint32(members[i, 2] - low)
-    return regions[a] & regions[b] & regions[c] if strict else regions[a] | regions[b] | regions[c]
+@lean
+def _mark_with_neighbours(marks: np.ndarray, row: int, graph: RegionGraph, region: int, low: int) -> None:
+    marks[row, region - low] = 1
+    for entry in range(graph.first_neighbour[region], graph.first_neighbour[region + 1]):
+        marks[row, graph.neighbours[entry] - low] = 1
 
 
-@subkernel
+@lean
+def _is_offered(marks: np.ndarray, row: int, members: np.ndarray, i: int, strict: bool) -> int:
+    a, b, c = marks[row, members[i, 0]], marks[row, members[i, 1]], marks[row, members[i, 2]]
+    return a & b & c if strict else a | b | c
+
+
+@lean
 def _nearest(xs: np.ndarray, ys: np.ndarray, x: np.float32, y: np.float32) -> int:
     """A region's number replaces the last bits of its distance, so the search is one vectorised minimum."""
     best, number_bits = np.uint32(2**32 - 1), np.uint32(REGION_MASK)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..images.frame import Shape
 from ..jit import inlined, kernel, subkernel
+from ..pose.sampling import warped
 from ..regions import hypotheses
 from ..settings import FEATURES, Settings
 from .wholes import Located, Wholes
@@ -41,21 +42,21 @@ def measure(
     corner: complex,
     shape: tuple[int, int],
     warp: np.ndarray,
-    warped: np.ndarray,
-    cell: float,
+    grid: tuple[np.ndarray, tuple[int, int], float],
 ) -> np.ndarray:
     """The (features, hypotheses) of `descriptors`, whose pixel (0, 0) is at `corner` from the frame's centre.
 
-    `warped` is where the warp puts each of the grid's (rows, columns) cells.
+    `grid` is the basis of the grid's cells, their rows and columns, and their side.
     """
     height, width = shape
     unturn = 1 / complex(warp[1])
     cos, sin = unturn.real, unturn.imag
-    rows, columns = warped.shape
+    basis, (rows, columns), cell = grid
+    places = warped(warp, basis).reshape(rows, columns)
     bent = np.empty((rows, columns), np.complex64)
     for y in range(rows):
         for x in range(columns):
-            bent[y, x] = (warped[y, x] - warp[0]) * unturn - complex(
+            bent[y, x] = (places[y, x] - warp[0]) * unturn - complex(
                 x - (columns - 1) / 2, y - (rows - 1) / 2
             ) * cell
     out = np.empty((len(FEATURES), len(descriptors)), np.float32)

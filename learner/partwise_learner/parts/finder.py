@@ -13,7 +13,7 @@ from ..pose.grid import grid_for
 from ..settings import Settings
 from . import features, recruiting
 from .candidates import RegionGraph
-from .catalogue import BEST, Catalogue, note_found
+from .catalogue import BEST, Catalogue, note_found, rows_of
 from .graph import Graph, twins
 from .names import Name, name_at, rebound
 from .nodes import Nodes
@@ -34,8 +34,9 @@ class Findings(NamedTuple):
 
     Attributes
     ----------
-    inputs : (features, hypotheses) for each scale
-    answers : by start, then by scale
+    regions : RegionGraph
+    measured : (features, hypotheses)
+    answers : one for each start
     winners : (rows of the catalogue,)
         The hypothesis, counted through all scales, that each matched, or -1.
     share_found : float
@@ -43,11 +44,17 @@ class Findings(NamedTuple):
     wholes : Located
     """
 
-    inputs: list[np.ndarray]
-    answers: list[list[Resonance]]
+    regions: RegionGraph
+    measured: np.ndarray
+    answers: list[Resonance]
     winners: np.ndarray
     share_found: float
     wholes: Located
+
+    def by_scale(self, values: np.ndarray) -> list[np.ndarray]:
+        """Each scale's share of (..., hypotheses) values."""
+        bounds = self.regions.first_hypothesis[self.regions.first_region].tolist()
+        return [values[..., low:high] for low, high in pairwise(bounds)]
 
 
 @dataclass
@@ -78,43 +85,51 @@ class PartFinder:
 
     def match(self, regions: RegionGraph, measured: np.ndarray, wholes: Located) -> Findings:
         """Match an image's (features, hypotheses) from coarse to fine."""
-        bounds = regions.first_hypothesis.take(regions.first_region)
-        inputs = [measured[:, low:high].copy() for low, high in pairwise(bounds.tolist())]
-        answers = [stack.match(regions, inputs) for stack in self.stacks[: max(self.started, 1)]]
-        by_node = np.concatenate([answer.winners for scales in answers for answer in scales])
-        sizes = np.array([len(answer.winners) for scales in answers for answer in scales])
-        found = _gather(by_node, sizes, bounds, self.catalogue.finders, self.parts.salience)
-        return Findings(inputs, answers, *found, wholes)
+        answers = [stack.match(regions, measured) for stack in self.stacks[: max(self.started, 1)]]
+        by_node = np.concatenate([each.winners for each in answers]) if answers[1:] else answers[0].winners
+        found = _gather(by_node, self.catalogue.finders, self.parts.salience)
+        return Findings(regions, measured, answers, *found, wholes)
 
     def try_chance(self, findings: Findings, images: int, weight: float) -> None:
         """Count which nodes would match if the regions of this, the `images`th image, lay elsewhere."""
         step = (images + self.settings.seed % 1009 * 1013) * _GOLDEN_PAIR  # primes keep the seeds apart
         across, down = (_LEAST_SHIFT + (1 - 2 * _LEAST_SHIFT) * (x % 1) for x in (step.real, step.imag))
+        stretch = (self.shape[1] / self.shape[0]) ** 0.5
+        scattered = features.scatter(findings.measured, complex(across, down), stretch)
         for stack in self.stacks[: self.started]:
-            stack.try_chance(findings.inputs, complex(across, down), weight)
+            stack.try_chance(findings.regions, scattered, weight)
 
     def learn(self, findings: Findings, kept: float) -> np.ndarray:
         """Count the matches and update the winners. Returns each scale's weight movement."""
-        movements = np.zeros(self.settings.scales)
-        for stack, answers in zip(self.stacks[: self.started], findings.answers, strict=False):
-            movements += stack.learn(findings.inputs, answers, kept)
+        movements = [
+            stack.learn(findings.measured, answer, kept)
+            for stack, answer in zip(self.stacks, findings.answers, strict=False)
+        ]
         note_found(self.catalogue.record, findings.winners, kept)
-        return movements / max(self.started, 1)
+        return np.mean(movements, axis=0) if movements[1:] else movements[0]
 
     def recruit(self, findings: Findings, images: int) -> None:
-        """Replace weak nodes by unmatched regions. The catalogue must be ranked anew before any match."""
+        """Replace weak nodes by unmatched regions. Until the next ranking, a part may lack a node."""
         if rules_of(self.settings).recruits:
-            rng = np.random.default_rng([self.settings.seed, images])
-            for stack, answers in zip(self.stacks[: self.started], findings.answers, strict=False):
-                self.ids.next = stack.renew(findings.inputs, answers, self.ids.next, rng)
+            finders, before = self.catalogue.finders, self._node_ids()
+            rng, inputs = (
+                np.random.default_rng([self.settings.seed, images]),
+                findings.by_scale(findings.measured),
+            )
+            for stack, answer in zip(self.stacks[: self.started], findings.answers, strict=False):
+                free = findings.by_scale(answer.chosen < 0)
+                unmatched = [each[:, columns] for each, columns in zip(inputs, free, strict=True)]
+                self.ids.next = stack.renew(unmatched, self.ids.next, rng)
+            finders[:] = np.append(rows_of(before, self._node_ids()), -1)[finders]
 
-    def adopt(self, regions: RegionGraph, findings: Findings, brightness: np.ndarray) -> bool:
+    def adopt(self, findings: Findings, brightness: np.ndarray) -> bool:
         """Make an image the prototype of the next start, if it has regions and differs from the others."""
         differences = abs(self.prototypes[: self.started] - brightness).mean(axis=1)
-        if np.diff(regions.first_region)[-1] < _LEAST_REGIONS or (differences < _DISTINCT).any():
+        if np.diff(findings.regions.first_region)[-1] < _LEAST_REGIONS or (differences < _DISTINCT).any():
             return False
         self.prototypes[self.started] = brightness
-        nodes = recruiting.from_prototype(regions, findings.inputs, self.settings.max_nodes, self.ids.next)
+        inputs = findings.by_scale(findings.measured)
+        nodes = recruiting.from_prototype(findings.regions, inputs, self.settings.max_nodes, self.ids.next)
         self.stacks[self.started].replace(nodes)
         self.ids.next += sum(len(scale.ids) for scale in nodes)
         self.started += 1
@@ -164,17 +179,13 @@ class PartFinder:
         self.graph = Graph.of(self.wholes, self.parts, self.settings, self.shape)
         self.names = rebound(self.names, self.graph)
 
+    def _node_ids(self) -> np.ndarray:
+        return np.concatenate([nodes.ids for nodes in self.networks])
+
 
 @kernel
-def _gather(
-    by_node: np.ndarray, sizes: np.ndarray, bounds: np.ndarray, finders: np.ndarray, salience: np.ndarray
-) -> tuple[np.ndarray, float]:
+def _gather(by_node: np.ndarray, finders: np.ndarray, salience: np.ndarray) -> tuple[np.ndarray, float]:
     """Each listed region's hypothesis, and the share of the best parts' salience that is found."""
-    first = 0
-    for network, size in enumerate(sizes):
-        for node in range(first, first + size):
-            by_node[node] += bounds[network % (len(bounds) - 1)] * (by_node[node] >= 0)
-        first += size
     winners = np.empty(len(finders), np.int64)
     found, sought = 0.0, 1e-9
     for row in range(len(finders)):

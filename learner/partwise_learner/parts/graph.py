@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..images.frame import Shape
-from ..jit import kernel
+from ..jit import kernel, subkernel
 from ..pose.grid import basis_at
 from ..results import Ellipse
 from ..settings import Settings
@@ -117,9 +117,18 @@ def ellipses(moments: np.ndarray) -> list[Ellipse]:
 def _axes(moments: np.ndarray) -> np.ndarray:
     axes = np.empty((len(moments), 3))
     for row in range(len(moments)):
-        xx, xy, yy = moments[row, 0], moments[row, 1], moments[row, 2]
-        half_gap = np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
-        axes[row, 0] = 2 * np.sqrt((xx + yy) / 2 + half_gap)
-        axes[row, 1] = 2 * np.sqrt(max((xx + yy) / 2 - half_gap, 0.0))
-        axes[row, 2] = np.arctan2(2 * xy, xx - yy) * 90 / np.pi
+        shape = moments[row, 0], moments[row, 1], moments[row, 2]
+        axes[row, 0], axes[row, 1], axes[row, 2] = axes_of(shape, 1 + 0j, 1j)
     return axes
+
+
+@subkernel
+def axes_of(
+    moments: tuple[float, float, float], across: complex, down: complex
+) -> tuple[float, float, float]:
+    """The fields of the `Ellipse` of a shape, once its x + iy have become x across + y down."""
+    (xx, xy, yy), a, b = moments, across, down
+    size = (xx * abs(a * a) + 2 * xy * (a * b.conjugate()).real + yy * abs(b * b)) / 2
+    stretch = (xx * a * a + 2 * xy * a * b + yy * b * b) / 2
+    major, minor = 2 * np.sqrt(size + abs(stretch)), 2 * np.sqrt(max(size - abs(stretch), 0.0))
+    return major, minor, np.arctan2(stretch.imag, stretch.real) * 90 / np.pi

@@ -1,11 +1,12 @@
 """The nodes of one network: their weights, their counts and their ties to the coarser network."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..art.network import centre
-from ..jit import kernel
+from ..jit import subkernel
 from ..settings import FEATURES
 from .candidates import BY_CENTROID, BY_CHILDREN
 from .features import HEIGHT, OCTAVES, WIDTH, X, Y
@@ -60,6 +61,10 @@ class Nodes(NamedTuple):
         return cls.fresh(np.empty((0, 2 * len(FEATURES))), 0)
 
     @classmethod
+    def joined(cls, networks: Iterable["Nodes"]) -> "Nodes":
+        return cls(*map(np.concatenate, zip(*networks, strict=True)))
+
+    @classmethod
     def untied(cls, weights: np.ndarray, counts: np.ndarray, ids: np.ndarray) -> "Nodes":
         return cls.fresh(weights, 0)._replace(counts=counts, ids=ids)
 
@@ -79,20 +84,19 @@ class Nodes(NamedTuple):
         )
 
 
-@kernel
+@subkernel
 def tally(
     counts: np.ndarray,
     weights: np.ndarray,
     inputs: np.ndarray,
-    winners: np.ndarray,
-    allowed: np.ndarray,
+    matches: tuple[np.ndarray, np.ndarray],
     shape: tuple[int, int],
     kept: float,
     beta: float,
     averages_when_young: bool,
 ) -> np.ndarray:
-    """Count one image, and give each node's β."""
-    side = np.sqrt(shape[0] * shape[1])
+    """Count one image, of which `matches` are each node's input and the reason. Returns each node's β."""
+    (winners, reasons), side = matches, np.sqrt(shape[0] * shape[1])
     betas = np.zeros(len(counts))
     for node in range(len(counts)):
         for column in range(FADING):
@@ -104,8 +108,8 @@ def tally(
         counts[node, WINS] += 1
         betas[node] = max(beta, 1 / (counts[node, WINS] + 1)) if averages_when_young else beta
         counts[node, TOTAL_WINS] += 1
-        counts[node, CHILD_WINS] += allowed[node, winner] & BY_CHILDREN != 0
-        counts[node, CENTROID_WINS] += allowed[node, winner] == BY_CENTROID
+        counts[node, CHILD_WINS] += reasons[node] == BY_CHILDREN
+        counts[node, CENTROID_WINS] += reasons[node] == BY_CENTROID
         for place, spread, length in ((X, WIDTH, shape[1]), (Y, HEIGHT, shape[0])):
             usual_place, usual_spread = centre(weights, node, place), centre(weights, node, spread)
             pixels = side / 2 * np.exp2(np.float32(OCTAVES * (usual_spread - 1)))

@@ -84,9 +84,10 @@ def _seek_elsewhere(
                 continue
             middle, reach = shift + turn * wholes.homes[other], _play(wholes.record[other]) + _play(record)
         centre, own, fit, _, _ = _seek(wholes, row, tones, (middle, turn), reach, COARSE, channels)
-        rival = _rival(wholes, located, row, centre)
+        rival, least = _rival(wholes, located, row, centre), _least_fit(wholes, row)
+        # Something is bound to be a little like it, but two that have changed places are likely enough.
         if (
-            fit > (_least_fit(wholes, row) + record[FIT]) / 2  # something is bound to be a little like it
+            fit > (least - _DOUBT if other >= 0 and strays[other, 1] else (least + record[FIT]) / 2)
             and not ((located.found[row] or strays[row, 1]) and fit < located.fits[row])
             and not _is_within((centre - shift) / turn - wholes.homes[row], _play(record))
             and (rival < 0 or located.fits[rival] < fit - _DOUBT / 2)

@@ -54,7 +54,7 @@ def _carried(weights: np.ndarray, warp: np.ndarray, shape: Shape, other_shape: S
 def _joined(ours: Nodes, theirs: Nodes, finder: PartFinder) -> Nodes:
     """Pool the nodes that the consensus pairs, and keep the best of all."""
     settings, rules = finder.settings, rules_of(finder.settings)
-    both = Nodes(*(np.concatenate(columns) for columns in zip(ours, theirs, strict=True)))
+    both = Nodes.joined([ours, theirs])
     owners = np.repeat([0, 1], [len(ours.ids), len(theirs.ids)])
     order = np.lexsort((-both.counts[:, WINS], owners))
     middles = art.network.centres(both.weights[order])

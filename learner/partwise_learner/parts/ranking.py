@@ -17,7 +17,7 @@ _PAPER_FREQUENCY = 0.5  # the least of a part, likewise
 
 # The salience that a part needs at two coherences of the stream. Lower bars give more, and invent some.
 _COHERENCES, _BARS = (0.36, 0.46), (0.65, 0.22)
-_OF_THE_BEST = 0.33  # beside a part that is always there, a much rarer one is the background's doing
+_OF_THE_BEST = 0.42  # times its square: beside a part that is always there, a rare one is the background's
 _SAMPLING_MARGIN = 0.4  # over the root of its trials; keeps a lucky young node out, and delays true ones
 _LEAST_TRIALS = 8  # images, before a node's rates mean anything
 _INCUMBENCY = 0.05  # salience; keeps a part's id from passing between duplicates on noise
@@ -63,7 +63,7 @@ def compile_catalogue(
 
 def _salient(regions: Catalogue, merit: np.ndarray, trials: np.ndarray, coherence: float) -> np.ndarray:
     """The rows that surely beat chance by enough."""
-    bar = max(np.interp(coherence, _COHERENCES, _BARS), _OF_THE_BEST * regions.salience.max(initial=0))
+    bar = max(np.interp(coherence, _COHERENCES, _BARS), _OF_THE_BEST * regions.salience.max(initial=0) ** 2)
     sure = merit - _SAMPLING_MARGIN / np.sqrt(trials + 1) > bar
     return np.flatnonzero(
         sure & (abs(regions.middles[:, CONTRAST] - 0.5) > FAINT) & (trials >= _LEAST_TRIALS)
@@ -100,7 +100,7 @@ def _agreed(
 ) -> tuple[Catalogue, np.ndarray]:
     """One row a group, best first, with its rates averaged over the starts; and how many images each saw."""
     rules = rules_of(settings)
-    nodes = Nodes(*(np.concatenate(column) for column in zip(*networks, strict=True)))
+    nodes = Nodes.joined(networks)
     numbers = np.repeat(np.arange(len(networks)), [len(network.ids) for network in networks])
     frequency, favour = nodes.frequency, _INCUMBENCY * (rows_of(nodes.ids, incumbents) >= 0)
     salience = nodes.salience if rules.against_chance else frequency

@@ -1,23 +1,53 @@
 """One start's networks: a Fuzzy ART network for each scale, matched coarse to fine."""
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from .. import art
+from ..art.network import resonate_with
 from ..images.frame import Shape
-from ..settings import Settings
+from ..jit import kernel, subkernel
+from ..settings import FEATURES, Settings
 from . import candidates, features, recruiting
+from .candidates import BY_CENTROID, BY_CHILDREN, BY_DEFAULT, BY_PRIMING, PRIMED, PRIMING, RegionGraph
 from .nodes import CHANCE_WINS, Nodes, tally
 from .rules import rules_of
 
+_FEATURE_COUNT = len(FEATURES)
+_as_tuple: Any = to_fixed_tuple
+
 
 class Resonance(NamedTuple):
-    """A network's answer to an image: each node's hypothesis, each hypothesis's node, and the candidates."""
+    """A stack's answer to an image. Nodes and hypotheses are counted through all scales, and -1 is none.
+
+    Attributes
+    ----------
+    winners, reasons : (nodes,)
+        Each node's hypothesis, and why that was a candidate.
+    chosen : (hypotheses,)
+        Each hypothesis's node.
+    """
 
     winners: np.ndarray
+    reasons: np.ndarray
     chosen: np.ndarray
-    allowed: np.ndarray
+
+
+class _Networks(NamedTuple):
+    """All scales' nodes, end to end. Scale s has those from `first[s]`, and a row of the next three."""
+
+    nodes: Nodes
+    first: np.ndarray
+    emphasis: np.ndarray
+    rho: np.ndarray
+    beta: np.ndarray
+    alpha: float
+    reset: bool
+    strategy: int
+    strict: bool
 
 
 class NetworkStack:
@@ -26,83 +56,122 @@ class NetworkStack:
     def __init__(self, settings: Settings, shape: Shape, feature_weights: np.ndarray) -> None:
         self._settings, self._rules, self._shape = settings, rules_of(settings), shape
         aspect = shape[1] / shape[0] if self._rules.isotropic else 1.0
-        self._strategy = candidates.STRATEGIES[settings.candidates]
-        self.nodes = [Nodes.empty() for _ in range(settings.scales)]
-        self.networks = [
-            art.Network(
-                nodes.weights,
-                tuple(features.emphasis(feature_weights, used, aspect)),
-                features.vigilance(rho, feature_weights, used, aspect),
-                settings.alpha,
-                self._rules.reset,
-            )
-            for nodes, used, rho in zip(self.nodes, settings.features, settings.rho, strict=True)
+        vigilances = [
+            features.vigilance(rho, feature_weights, used, aspect)
+            for rho, used in zip(settings.rho, settings.features, strict=True)
         ]
+        self._networks = _Networks(
+            Nodes.empty(),
+            np.zeros(settings.scales + 1, np.int64),
+            np.array([features.emphasis(feature_weights, used, aspect) for used in settings.features]),
+            np.array(vigilances),
+            np.array(settings.beta, float),
+            float(settings.alpha),
+            self._rules.reset,
+            candidates.STRATEGIES[settings.candidates],
+            self._rules.strict_candidates,
+        )
+        self.replace([Nodes.empty()] * settings.scales)
 
     def replace(self, nodes: list[Nodes]) -> None:
-        self.nodes = nodes
-        self.networks = [
-            net._replace(weights=new.weights) for net, new in zip(self.networks, nodes, strict=True)
+        joined, first = Nodes.joined(nodes), np.cumsum([0] + [len(each.ids) for each in nodes])
+        self._networks = self._networks._replace(nodes=joined, first=first)
+        self.nodes = [
+            Nodes(*(column[low:high] for column in joined)) for low, high in pairwise(first.tolist())
         ]
 
-    def match(self, graph: candidates.RegionGraph, inputs: list[np.ndarray]) -> list[Resonance]:
-        """Match each scale's (features, hypotheses) inputs, guided by the matches of the scale above."""
-        answers: list[Resonance] = []
-        for scale, network in enumerate(self.networks):
-            allowed = self._candidates(graph, scale, inputs[scale], answers)
-            answers.append(Resonance(*art.resonate(network, inputs[scale], allowed), allowed))
-        return answers
+    def network(self, scale: int) -> art.Network:
+        _, _, emphasis, rho, _, alpha, reset, _, _ = self._networks
+        return art.Network(self.nodes[scale].weights, tuple(emphasis[scale]), float(rho[scale]), alpha, reset)
 
-    def learn(self, inputs: list[np.ndarray], answers: list[Resonance], kept: float) -> list[float]:
+    def match(self, graph: RegionGraph, measured: np.ndarray) -> Resonance:
+        """Match the (features, hypotheses), each scale guided by the matches of the one above."""
+        return Resonance(*_match(self._networks, graph, measured))
+
+    def learn(self, measured: np.ndarray, answer: Resonance, kept: float) -> np.ndarray:
         """Count the matches and update the winners. Returns each scale's weight movement."""
-        averaging, movements = self._rules.averages_when_young, []
-        for nodes, network, seen, (winners, _, allowed), beta in zip(
-            self.nodes, self.networks, inputs, answers, self._settings.beta, strict=True
-        ):
-            betas = tally(
-                nodes.counts, nodes.weights, seen, winners, allowed, self._shape, kept, beta, averaging
-            )
-            movements.append(art.learn(network, seen, winners, betas, self._rules.shrink))
-        return movements
+        pace = kept, self._rules.averages_when_young, self._rules.shrink
+        return _learn(self._networks, measured, answer, self._shape, *pace)
 
-    def try_chance(self, inputs: list[np.ndarray], shift: complex, weight: float) -> None:
-        """Count which nodes the image would match if its regions lay elsewhere."""
-        stretch = (self._shape[1] / self._shape[0]) ** 0.5
-        for nodes, network, seen in zip(self.nodes, self.networks, inputs, strict=True):
-            everything = _everything((len(nodes.ids), seen.shape[1]))
-            winners = art.resonate(network, features.scatter(seen, shift, stretch), everything)[0]
-            nodes.counts[:, CHANCE_WINS] += weight * (winners >= 0)
+    def try_chance(self, graph: RegionGraph, scattered: np.ndarray, weight: float) -> None:
+        """Count which nodes match an image whose regions have been put elsewhere."""
+        winners = _match(self._networks._replace(strategy=BY_DEFAULT), graph, scattered)[0]
+        self._networks.nodes.counts[:, CHANCE_WINS] += weight * (winners >= 0)
 
-    def renew(
-        self, inputs: list[np.ndarray], answers: list[Resonance], next_id: int, rng: np.random.Generator
-    ) -> int:
-        """Drop weak and duplicate nodes, and add some for unmatched regions. Returns the next id."""
+    def renew(self, unmatched: list[np.ndarray], next_id: int, rng: np.random.Generator) -> int:
+        """Drop weak and duplicate nodes, and add some for each scale's `unmatched`. Returns the next id."""
         renewed = []
-        for nodes, network, seen, answer in zip(self.nodes, self.networks, inputs, answers, strict=True):
-            renewed.append(
-                recruiting.renew(nodes, network, seen[:, answer.chosen < 0], self._settings, next_id, rng)
-            )
+        for scale, nodes in enumerate(self.nodes):
+            network = self.network(scale)
+            renewed.append(recruiting.renew(nodes, network, unmatched[scale], self._settings, next_id, rng))
             next_id = max(next_id, int(renewed[-1].ids.max(initial=0)) + 1)
         self.replace(recruiting.tie_by_geometry(renewed, self._shape))
         return next_id
 
-    def _candidates(
-        self, graph: candidates.RegionGraph, scale: int, inputs: np.ndarray, answers: list[Resonance]
-    ) -> np.ndarray:
-        nodes = self.nodes[scale]
-        size = len(nodes.ids), inputs.shape[1]
-        if scale == 0 or not self._strategy:
-            return _everything(size)
-        strict = self._rules.strict_candidates
-        coarser = answers[-1].winners, self.nodes[scale - 1].merged, nodes.guides
-        if self._strategy == candidates.BY_CENTROID:
-            allowed, orphans = np.zeros(size, np.uint8), np.ones(size[0], np.bool_)
-        else:
-            allowed, orphans = candidates.by_children(graph, scale, strict, *coarser)
-        if self._strategy & candidates.BY_CENTROID:
-            candidates.add_by_centroid(allowed, graph, scale, strict, inputs, nodes.weights, orphans)
-        return allowed
+
+@subkernel
+def _network(networks: _Networks, scale: int) -> art.Network:
+    weights = networks.nodes.weights[networks.first[scale] : networks.first[scale + 1]]
+    emphasis = _as_tuple(networks.emphasis[scale], _FEATURE_COUNT)
+    return art.Network(weights, emphasis, networks.rho[scale], networks.alpha, networks.reset)
 
 
-def _everything(size: tuple[int, ...]) -> np.ndarray:
-    return np.full(size, candidates.BY_DEFAULT, np.uint8)
+@kernel
+def _match(
+    networks: _Networks, graph: RegionGraph, measured: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    nodes, first = networks.nodes, networks.first
+    winners, reasons = np.full(first[-1], -1, np.int32), np.zeros(first[-1], np.int32)
+    chosen = np.full(measured.shape[1], -1, np.int32)
+    for scale in range(len(first) - 1):
+        above, own, strategy = (
+            first[max(scale - 1, 0)],
+            first[scale],
+            networks.strategy if scale else BY_DEFAULT,
+        )
+        network, guides = _network(networks, scale), nodes.guides[own : first[scale + 1]]
+        offers = candidates.no_offers(graph, scale, strategy, networks.strict, guides, own - above)
+        if strategy & BY_CHILDREN:
+            candidates.offer_children(offers, graph, scale, winners[above:own], nodes.merged[above:own])
+        if strategy & BY_CENTROID:
+            candidates.offer_centroids(offers, graph, scale, measured, network.weights)
+        low = graph.first_hypothesis[graph.first_region[scale]]
+        inputs, widest = measured[:, low : low + len(offers.members)], PRIMING if strategy == PRIMED else 1.0
+        won, took, sure = resonate_with(network, inputs, candidates.tolerance, offers, widest)
+        for node, i in enumerate(won):
+            if i >= 0:
+                winners[own + node] = low + i
+                reasons[own + node] = candidates.reason(offers, node, i) if sure[node] else BY_PRIMING
+        for i, node in enumerate(took):
+            chosen[low + i] = own + node if node >= 0 else -1
+    return winners, reasons, chosen
+
+
+@kernel
+def _learn(
+    networks: _Networks,
+    measured: np.ndarray,
+    answer: Resonance,
+    shape: tuple[int, int],
+    kept: float,
+    averages_when_young: bool,
+    shrink: float,
+) -> np.ndarray:
+    movements = np.empty(len(networks.beta))
+    for scale, beta in enumerate(networks.beta):
+        rows, network = slice(networks.first[scale], networks.first[scale + 1]), _network(networks, scale)
+        counts, winners = networks.nodes.counts[rows], answer.winners[rows].copy()
+        for node, reason in enumerate(answer.reasons[rows]):
+            winners[node] = -1 if reason == BY_PRIMING else winners[node]
+        betas = tally(
+            counts,
+            network.weights,
+            measured,
+            (winners, answer.reasons[rows]),
+            shape,
+            kept,
+            beta,
+            averages_when_young,
+        )
+        movements[scale] = art.learn(network, measured, winners, betas, shrink)
+    return movements

@@ -47,7 +47,7 @@ class Located(NamedTuple):
     def wherever(self) -> "Located":
         """With the displaced ones where they are seen."""
         poses = np.where(self.displaced[:, None], self.strays, np.column_stack([self.centres, self.turns]))
-        return self._replace(centres=poses[:, 0], turns=poses[:, 1])
+        return self._replace(centres=poses[:, 0].copy(), turns=poses[:, 1].copy())
 
 
 class Wholes(NamedTuple):

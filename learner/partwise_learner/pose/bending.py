@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel, subkernel
+from ..jit import subkernel
 from ..sums import dot
 from .grid import MARGIN
 
@@ -17,7 +17,7 @@ _LEAST_WINDOW_VARIANCE = 0.01  # squared cells
 _STEPS = 2 * MARGIN + 1
 
 
-@kernel
+@subkernel
 def bend(
     warp: np.ndarray,
     start: np.ndarray,
@@ -132,7 +132,7 @@ def _hessian(jacobian: np.ndarray, stiffness: np.ndarray, precision: np.ndarray)
     return hessian
 
 
-@kernel
+@subkernel
 def solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix."""
     size = len(vector)

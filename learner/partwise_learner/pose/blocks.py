@@ -1,10 +1,10 @@
-"""How well each block of the template matches an image at each shift."""
+"""How well a template, or each block of one, matches an edge map at each shift."""
 
 import numpy as np
 
-from ..jit import kernel, summing
+from ..jit import kernel, lean
+from ..lanes import LANES, filled, load, summed
 from ..sums import dot
-from .edges import EDGE_CHANNELS
 from .grid import BLOCK
 
 
@@ -32,28 +32,42 @@ def respond(template: np.ndarray, cells: np.ndarray, blocks: np.ndarray) -> np.n
     rows, columns = template.shape[:2]
     responses = np.empty((len(blocks), cells.shape[0] - rows + 1, cells.shape[1] - columns + 1), np.float32)
     wanted, seen = template.reshape(template.size), cells.reshape(cells.size)
-    pitch, seen_pitch = np.uint64(columns * EDGE_CHANNELS), np.uint64(cells.shape[1] * EDGE_CHANNELS)
     for index, block in enumerate(blocks):
         top, left = block // (columns // BLOCK) * BLOCK, block % (columns // BLOCK) * BLOCK
-        start = np.uint64((top * columns + left) * EDGE_CHANNELS)
-        for dy in range(responses.shape[1]):
-            for dx in range(responses.shape[2]):
-                at = np.uint64(((top + dy) * cells.shape[1] + left + dx) * EDGE_CHANNELS)
-                responses[index, dy, dx] = _block_product(wanted, start, pitch, seen, at, seen_pitch)
+        slide(wanted, columns, (top, left, BLOCK, BLOCK), seen, cells.shape[1], responses, index)
     return responses
 
 
-@summing
-def _block_product(
+@lean
+def slide(
     wanted: np.ndarray,
-    start: np.uint64,
-    pitch: np.uint64,
+    width: int,
+    box: tuple[int, int, int, int],
     seen: np.ndarray,
-    at: np.uint64,
-    seen_pitch: np.uint64,
-) -> np.float32:
-    total = np.float32(0)
-    for i in range(np.uint64(BLOCK * EDGE_CHANNELS)):
-        for line in range(np.uint64(BLOCK)):
-            total += wanted[start + line * pitch + i] * seen[at + line * seen_pitch + i]
-    return total
+    seen_width: int,
+    out: np.ndarray,
+    index: int,
+) -> None:
+    """Fill `out[index]` with the products of a box of one flat edge map and another, at each shift.
+
+    `box` is its top, left, rows and columns. Five shifts share each cell that is loaded.
+    """
+    (top, left, rows, columns), last = box, out.shape[2] - 1
+    for y in range(out.shape[1]):
+        for x in range(0, last + 1, 5):
+            shifts = 0, min(1, last - x), min(2, last - x), min(3, last - x), min(4, last - x)
+            a = b = c = d = e = filled(0)
+            for row in range(top, top + rows):
+                for column in range(left, left + columns):
+                    cell, at = (
+                        load(wanted, (row * width + column) * LANES),
+                        (row + y) * seen_width + column + x,
+                    )
+                    a += cell * load(seen, at * LANES)
+                    b += cell * load(seen, (at + shifts[1]) * LANES)
+                    c += cell * load(seen, (at + shifts[2]) * LANES)
+                    d += cell * load(seen, (at + shifts[3]) * LANES)
+                    e += cell * load(seen, (at + shifts[4]) * LANES)
+            totals = summed(a), summed(b), summed(c), summed(d), summed(e)
+            for shift in range(5):
+                out[index, y, np.uint64(x + shifts[shift])] = totals[shift]

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..images.frame import Shape
-from ..jit import kernel, summing
-from .coarse import coarse_grid
+from ..jit import kernel
+from ..sums import dot
+from .blocks import slide
+from .coarse import CELLS, coarse_grid
 from .edges import EDGE_CHANNELS, Map
-from .grid import lattice
+from .grid import lattice_of
 from .sampling import sample
-from .whitening import background_mean, discriminant
+from .whitening import background_strength, discriminant
 
 
 class Placement(NamedTuple):
@@ -29,7 +31,7 @@ class Detector(NamedTuple):
     Attributes
     ----------
     mean, filter : (rows, columns, channels)
-        The running mean of the object's coarse edges, and what is slid, as of the last refresh.
+        The running mean of its coarse edges less the background's; and what is slid, as of the last refresh.
     usual : (2,)
         The mean response to the object, before each image was learned; and how many the mean holds.
     """
@@ -39,8 +41,8 @@ class Detector(NamedTuple):
     usual: np.ndarray
 
     @classmethod
-    def empty(cls, shape: Shape) -> "Detector":
-        mean, filter_ = np.zeros((2, *coarse_grid(shape)[0], EDGE_CHANNELS), np.float32)
+    def empty(cls, shape: Shape, cells: int = CELLS) -> "Detector":
+        mean, filter_ = np.zeros((2, *coarse_grid(shape, cells)[0], EDGE_CHANNELS), np.float32)
         return cls(mean, filter_, np.zeros(2))
 
     @property
@@ -49,41 +51,47 @@ class Detector(NamedTuple):
 
     def learn(self, cells: np.ndarray, rate: float) -> None:
         """Move toward the `patch` of one object."""
-        self.usual[1] += 1
-        rate = max(rate, 1 / self.usual[1])
-        if self.ready:
-            response = float((self.filter * (cells - background_mean())).sum())
-            self.usual[0] += (rate if self.usual[0] else 1) * (response - self.usual[0])
-        self.mean[:] += np.float32(rate) * (cells - self.mean)
+        _learn(self, cells, float(rate))
 
     def refresh(self) -> None:
         if self.usual[1]:
             self.filter[:] = discriminant(self.mean)
 
 
-def patch(edges: Map, shape: Shape, placement: Placement) -> np.ndarray:
-    """The coarse cells that a frame covers. Outside the picture there is plain background."""
-    cells, side = coarse_grid(shape)
-    places = (placement.centre + placement.zoom * lattice(*cells, side)).astype(np.complex64)
-    values, inside = sample(*edges, places.ravel(), np.complex64(placement.zoom))
-    return (values + np.outer(1 - inside, background_mean())).reshape(*cells, EDGE_CHANNELS)
-
-
-def scan(edges: Map, filter_: np.ndarray, centre: complex, step: complex, reach: Shape) -> np.ndarray:
-    """The responses at up to `reach` cells down and across from `centre`. `step` leads one cell across."""
-    return _scan(edges, background_mean(), filter_, complex(centre), complex(step), reach)
+def patch(edges: Map, cells: Shape, centre: complex, step: complex) -> np.ndarray:
+    """The (rows, columns) `cells` round a centre, less the background. `step` leads one cell across."""
+    return _patch(edges, background_strength(), cells, complex(centre), complex(step))[0]
 
 
 def best(
     edges: Map, filter_: np.ndarray, centre: complex, steps: np.ndarray, reach: Shape
 ) -> tuple[float, complex, complex]:
-    """The highest response of a `scan` with any of the steps, with its place and its step."""
-    return _best(edges, background_mean(), filter_, complex(centre), steps, reach)
+    """The highest response at up to `reach` cells down and across from `centre`, its place and its step."""
+    return _best(edges, background_strength(), filter_, complex(centre), steps, reach)
+
+
+def peaks(
+    edges: Map, filter_: np.ndarray, step: complex, reach: Shape, least: float
+) -> list[tuple[float, complex]]:
+    """The responses, and their places, that are over `least` and under no neighbour's."""
+    return _peaks(
+        _scan(edges, background_strength(), filter_, 0j, complex(step), reach), complex(step), least
+    )
+
+
+@kernel
+def _learn(detector: Detector, cells: np.ndarray, rate: float) -> None:
+    mean, seen, usual = detector.mean.ravel(), cells.ravel(), detector.usual
+    usual[1] += 1
+    rate = max(rate, 1 / usual[1])
+    usual[0] += (rate if usual[0] else 1) * (dot(seen, detector.filter.ravel()) - usual[0])
+    for i in range(len(mean)):
+        mean[i] += np.float32(rate) * (seen[i] - mean[i])
 
 
 @kernel
 def _best(
-    edges: Map, background: np.ndarray, filter_: np.ndarray, centre: complex, steps: np.ndarray, reach: Shape
+    edges: Map, background: float, filter_: np.ndarray, centre: complex, steps: np.ndarray, reach: Shape
 ) -> tuple[float, complex, complex]:
     highest, place, chosen = -np.inf, centre, steps[0]
     for step in steps:
@@ -97,36 +105,42 @@ def _best(
 
 
 @kernel
-def _scan(
-    edges: Map, background: np.ndarray, filter_: np.ndarray, centre: complex, step: complex, reach: Shape
-) -> np.ndarray:
-    height, width = filter_.shape[:2]
-    rows, columns = height + 2 * reach[0], width + 2 * reach[1]
-    places = np.empty(rows * columns, np.complex64)
+def _peaks(responses: np.ndarray, step: complex, least: float) -> list[tuple[float, complex]]:
+    (rows, columns), found = responses.shape, []
     for y in range(rows):
         for x in range(columns):
-            places[y * columns + x] = centre + step * complex(x - (columns - 1) / 2, y - (rows - 1) / 2)
-    cells, inside = sample(edges.values, edges.origin, edges.stride, places, np.complex64(step))
-    for cell in range(len(cells)):
-        cells[cell, 0] -= inside[cell] * background[0]
-    wanted, seen = filter_.reshape(filter_.size), cells.reshape(cells.size)
-    line, pitch = np.uint64(width * EDGE_CHANNELS), np.uint64(columns * EDGE_CHANNELS)
-    responses = np.empty((2 * reach[0] + 1, 2 * reach[1] + 1), np.float32)
-    for y in range(responses.shape[0]):
-        for x in range(responses.shape[1]):
-            at, total = np.uint64((y * columns + x) * EDGE_CHANNELS), np.float32(0)
-            if inside[(y + height // 2) * columns + x + width // 2]:
-                total = _window_product(wanted, line, seen, at, pitch)
-            responses[y, x] = total
-    return responses
+            if responses[y, x] > least:
+                highest = responses[y, x]
+                for row in range(max(y - 1, 0), min(y + 2, rows)):
+                    for column in range(max(x - 1, 0), min(x + 2, columns)):
+                        highest = max(highest, responses[row, column])
+                if responses[y, x] == highest:
+                    found.append((float(highest), step * complex(x - columns // 2, y - rows // 2)))
+    return found
 
 
-@summing
-def _window_product(
-    wanted: np.ndarray, line: np.uint64, seen: np.ndarray, at: np.uint64, pitch: np.uint64
-) -> np.float32:
-    total = np.float32(0)
-    for row in range(np.uint64(len(wanted)) // line):
-        for i in range(line):
-            total += wanted[row * line + i] * seen[at + row * pitch + i]
-    return total
+@kernel
+def _scan(
+    edges: Map, background: float, filter_: np.ndarray, centre: complex, step: complex, reach: Shape
+) -> np.ndarray:
+    """A window whose middle is outside the picture gives 0."""
+    height, width = filter_.shape[:2]
+    rows, columns = height + 2 * reach[0], width + 2 * reach[1]
+    cells, inside = _patch(edges, background, (rows, columns), centre, step)
+    responses = np.empty((1, 2 * reach[0] + 1, 2 * reach[1] + 1), np.float32)
+    slide(filter_.ravel(), width, (0, 0, height, width), cells.ravel(), columns, responses, 0)
+    for y in range(responses.shape[1]):
+        for x in range(responses.shape[2]):
+            responses[0, y, x] *= inside[(y + height // 2) * columns + x + width // 2]
+    return responses[0]
+
+
+@kernel
+def _patch(
+    edges: Map, background: float, cells: Shape, centre: complex, step: complex
+) -> tuple[np.ndarray, np.ndarray]:
+    places = lattice_of(cells[0], cells[1], step, centre).ravel()
+    values, inside = sample(edges, places, np.complex64(step))
+    for cell in range(len(values)):
+        values[cell, 0] -= inside[cell] * background
+    return values.reshape(cells[0], cells[1], EDGE_CHANNELS), inside

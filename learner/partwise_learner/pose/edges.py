@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..jit import kernel, subkernel
+from ..jit import kernel, lean, subkernel
+from ..lanes import LANES, filled, load, root, store
 from ..sums import dot, total
 
 EDGE_CHANNELS = 8  # edge strength, spots, and the first three harmonics of the edge's direction
@@ -35,7 +36,7 @@ def image_maps(pixels: np.ndarray, gray: np.ndarray, corner: complex, shrink: in
         gray, pixels = (np.array(Image.fromarray(array).reduce(shrink)) for array in (gray, pixels))
     if min(gray.shape) < 4:
         gray = pixels = np.zeros((4, 4), np.uint8)  # a sliver has no edges to speak of
-    origin = corner + (shrink - 0.5) * (1 + 1j)
+    origin = complex(corner) + (shrink - 0.5) * (1 + 1j)
     edges, tones = _maps(gray, pixels.reshape(*gray.shape, -1))
     return Map(edges, origin, 2.0 * shrink), Map(tones, origin, 2.0 * shrink)
 
@@ -43,82 +44,77 @@ def image_maps(pixels: np.ndarray, gray: np.ndarray, corner: complex, shrink: in
 @kernel
 def _maps(gray: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     planes = _halved_harmonics(gray)
-    rows, columns = planes.shape[1:3]
-    brightness = planes[1].copy()
+    tones = _tones(planes[1].copy(), pixels)
+    return smooth(_edges(planes), (1, 1, 0)), tones
+
+
+@kernel
+def coarse_edges(gray: np.ndarray) -> np.ndarray:
+    """The edge map's values alone, blurred enough for cells of two of its places. No side may be under 4."""
+    return smooth(_edges(_halved_harmonics(gray)), (1, 1, 1))
+
+
+@subkernel
+def _edges(planes: np.ndarray) -> np.ndarray:
     _normalise(planes)
-    edges = np.empty((rows, columns, EDGE_CHANNELS), np.float32)
-    for channel in range(EDGE_CHANNELS):
-        _interleave(smooth(planes[channel], (1, 1, 0)), edges, channel)
-    return edges, _tones(brightness, pixels)
+    edges, source = np.empty((planes.shape[1], planes.shape[2], EDGE_CHANNELS), np.float32), planes.ravel()
+    values, size = edges.ravel(), np.uint64(planes[0].size)
+    for i in range(size):
+        for channel in range(np.uint64(EDGE_CHANNELS)):
+            values[i * np.uint64(EDGE_CHANNELS) + channel] = source[channel * size + i]
+    return edges
 
 
 @kernel
 def _halved_harmonics(gray: np.ndarray) -> np.ndarray:
     """Planes of gradient size, brightness, and size × (cos, sin) of 1, 2 and 3 times its direction."""
     rows, columns = gray.shape[0] // 2, gray.shape[1] // 2
-    # Split by the parity of row and column, so that every loop below runs over contiguous memory.
-    pitch = columns + 1
-    phases = np.empty((2, 2, (rows + 1) * pitch + 1), np.float32)
-    for y in range(2 * rows + 2):
-        source = gray[min(max(y - 1, 0), gray.shape[0] - 1)]
-        even, odd = phases[y & 1, 0, (y >> 1) * pitch :], phases[y & 1, 1, (y >> 1) * pitch :]
-        for x in range(columns):
-            odd[x], even[x + 1] = source[2 * x], source[2 * x + 1]
-        even[0], odd[columns] = source[0], source[min(2 * columns, len(source) - 1)]
-    for y in range(2):
-        for x in range(2):
-            phases[y, x, -1] = 0
-    sums = np.zeros((EDGE_CHANNELS, rows * pitch), np.float32)
-    for y in (1, 2):
-        for x in (1, 2):
-            left, right = _phase(phases, pitch, y, x - 1), _phase(phases, pitch, y, x + 1)
-            above, below = _phase(phases, pitch, y - 1, x), _phase(phases, pitch, y + 1, x)
-            _add_harmonics(sums, _phase(phases, pitch, y, x), left, right, above, below)
-    planes = np.empty((EDGE_CHANNELS, rows, columns, 1), np.float32)
-    for channel in range(EDGE_CHANNELS):
-        for y in range(rows):
-            summed = sums[channel, y * pitch :]
-            for x in range(columns):
-                planes[channel, y, x, 0] = summed[x]
+    planes, pitch = np.empty((EDGE_CHANNELS, rows, columns, 1), np.float32), columns + LANES
+    # A ring of four rows of pixels, each split into its even and odd columns so that loads are contiguous.
+    ring, sums = np.zeros(8 * pitch, np.float32), np.empty(EDGE_CHANNELS * pitch, np.float32)
+    for row in range(-1, rows):
+        for y in range(2 * row + 1, 2 * row + 3):
+            source, at = gray[min(max(y, 0), len(gray) - 1)], np.uint64(_place(y, -1, pitch))
+            ring[at], ring[_place(y, 2 * columns, pitch)] = (
+                source[0],
+                source[min(2 * columns, len(source) - 1)],
+            )
+            for x in range(np.uint64(columns)):
+                ring[at + np.uint64(pitch) + x], ring[at + np.uint64(1) + x] = (
+                    source[x + x],
+                    source[x + x + np.uint64(1)],
+                )
+        for column in range(0, columns if row >= 0 else 0, LANES):
+            _sum_harmonics(ring, 2 * row, column, pitch, sums)
+        for channel in range(EDGE_CHANNELS if row >= 0 else 0):
+            for x in range(np.uint64(columns)):
+                planes[channel, row, x, 0] = sums[np.uint64(channel * pitch) + x]
     return planes
 
 
-@subkernel
-def _phase(phases: np.ndarray, pitch: int, y: int, x: int) -> np.ndarray:
-    return phases[y & 1, x & 1, (y >> 1) * pitch + (x >> 1) :]
+@lean
+def _place(y: int, x: int, pitch: int) -> int:
+    """In the ring."""
+    return (2 * (y & 3) + ((x + 1) & 1)) * pitch + ((x + 1) >> 1)
 
 
-@subkernel
-def _add_harmonics(
-    sums: np.ndarray,
-    centre: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    above: np.ndarray,
-    below: np.ndarray,
-) -> None:
-    count = sums.shape[1]
-    size, cos, sin = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
-    for i in range(count):
-        dx, dy = right[i] - left[i], below[i] - above[i]
-        size[i] = np.sqrt(dx * dx + dy * dy)
-        inverse = np.float32(1) / (size[i] + np.float32(1e-6))
-        cos[i], sin[i] = dx * inverse, dy * inverse
-    strength, brightness = sums[0], sums[1]
-    for i in range(count):
-        strength[i] += size[i]
-        brightness[i] += centre[i]
-    real, imaginary = size, np.zeros(count, np.float32)
-    for harmonic in range(1, 4):
-        real_sum, imaginary_sum = sums[2 * harmonic], sums[2 * harmonic + 1]
-        for i in range(count):
-            real[i], imaginary[i] = (
-                real[i] * cos[i] - imaginary[i] * sin[i],
-                real[i] * sin[i] + imaginary[i] * cos[i],
-            )
-        for i in range(count):
-            real_sum[i] += real[i]
-            imaginary_sum[i] += imaginary[i]
+@lean
+def _sum_harmonics(ring: np.ndarray, top: int, column: int, pitch: int, sums: np.ndarray) -> None:
+    """For eight squares of four pixels."""
+    strength = brightness = cos1 = sin1 = cos2 = sin2 = cos3 = sin3 = filled(0)
+    for y in range(top, top + 2):
+        for x in range(2 * column, 2 * column + 2):
+            dx = load(ring, _place(y, x + 1, pitch)) - load(ring, _place(y, x - 1, pitch))
+            dy = load(ring, _place(y + 1, x, pitch)) - load(ring, _place(y - 1, x, pitch))
+            size = root(dx * dx + dy * dy)
+            inverse = filled(1) / (size + filled(1e-6))
+            cos, sin = dx * inverse, dy * inverse
+            real, imaginary = dx * cos - dy * sin, dx * sin + dy * cos
+            strength, brightness = strength + size, brightness + load(ring, _place(y, x, pitch))
+            cos1, sin1, cos2, sin2 = cos1 + dx, sin1 + dy, cos2 + real, sin2 + imaginary
+            cos3, sin3 = cos3 + (real * cos - imaginary * sin), sin3 + (real * sin + imaginary * cos)
+    for channel, lanes in enumerate((strength, brightness, cos1, sin1, cos2, sin2, cos3, sin3)):
+        store(sums, channel * pitch + column, lanes)
 
 
 @subkernel

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
+from ..jit import kernel
 from .edges import SURROUND, smooth
 from .template import Template
 
@@ -40,5 +41,16 @@ def object_cells(template: Template, images: float, fit: Fit) -> np.ndarray:
 
 def bounds(places: np.ndarray, margin: float = 0.0) -> tuple[complex, complex]:
     """The top left and the bottom right corner of the box round some places."""
-    low, high = complex(places.real.min(), places.imag.min()), complex(places.real.max(), places.imag.max())
+    low, high = carried_bounds(np.ascontiguousarray(places, np.complex64).ravel(), (0j, 1 + 0j, 1j))
     return low - margin * (1 + 1j), high + margin * (1 + 1j)
+
+
+@kernel
+def carried_bounds(places: np.ndarray, way: tuple[complex, complex, complex]) -> tuple[complex, complex]:
+    """The `bounds` of origin + x across + y down, for the flat places x + iy and the `way`'s three."""
+    (origin, across, down), left, top, right, bottom = way, np.inf, np.inf, -np.inf, -np.inf
+    for place in places:
+        x = origin.real + place.real * across.real + place.imag * down.real
+        y = origin.imag + place.real * across.imag + place.imag * down.imag
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return complex(left, top), complex(right, bottom)

@@ -11,17 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..images.frame import FRAME_PIXELS, Shape
+from ..jit import kernel, subkernel
 
 BLOCK = 4  # cells along a block's side; a block moves as one
 MARGIN = 2  # cells sampled beyond the frame, which is how far a block can move in one step
 _BLOCKS = 52  # more align finer, at a cost in time that is nearly proportional
-_WAVES = [(0, 1), (1, 0), (1, 1), (0, 2), (2, 0), (1, 2), (2, 1), (2, 2), (0, 3), (3, 0), (1, 3), (3, 1)]
+_WAVES = np.array([(0, 1, 1, 0, 2, 1, 2, 2, 0, 3, 1, 3), (1, 0, 1, 2, 0, 2, 1, 2, 3, 0, 3, 1)]).T.copy()
 TERMS = 3 + len(_WAVES)
 
 # The usual bends before any are learned. Larger ones fit a supple class sooner, and clutter too.
 SHEAR = 0.035
 _WAVE_HEIGHT = 0.03  # of the frame's side
 _WAVE_DECAY = 0.15  # with the squared frequency
+_HEIGHTS = _WAVE_HEIGHT * np.exp(-_WAVE_DECAY * (_WAVES**2).sum(axis=1))
 _MAX_SHIFT = 0.16  # of the frame's side; the vote's time grows with its square
 _FEWEST_SHIFTS, _MOST_SHIFTS = 2, 8  # cells, for the short and the long side of a narrow frame
 
@@ -68,23 +70,42 @@ def shrink_for(shape: Shape) -> int:
     return max(1, round((shape[0] * shape[1] / FRAME_PIXELS) ** 0.5))
 
 
-def lattice(rows: int, columns: int, stride: float) -> np.ndarray:
-    """Evenly spaced places round the frame's centre."""
-    x, y = (stride * (np.arange(count) - (count - 1) / 2) for count in (columns, rows))
-    return (x + 1j * y[:, None]).astype(np.complex64)
+def lattice(rows: int, columns: int, stride: complex, centre: complex = 0j) -> np.ndarray:
+    """Evenly spaced places round a centre. `stride` leads one place across."""
+    return lattice_of(int(rows), int(columns), complex(stride), complex(centre))
+
+
+@kernel
+def lattice_of(rows: int, columns: int, stride: complex, centre: complex) -> np.ndarray:
+    """`lattice`, for exactly these types."""
+    places = np.empty((rows, columns), np.complex64)
+    for y in range(rows):
+        for x in range(columns):
+            places[y, x] = centre + stride * complex(x - (columns - 1) / 2, y - (rows - 1) / 2)
+    return places
 
 
 def basis_at(places: np.ndarray, shape: Shape) -> np.ndarray:
     """Rows of 1, x, y and each cosine at the places, scaled so that a bend of 1 in any term is usual."""
-    height, width = shape
-    side = (height * width) ** 0.5
-    places = places.ravel()
-    across, down = (np.pi * np.clip(x + 0.5, 0, 1) for x in (places.real / width, places.imag / height))
-    waves = [
-        _WAVE_HEIGHT * side * np.exp(-_WAVE_DECAY * (i * i + j * j)) * np.cos(i * across) * np.cos(j * down)
-        for i, j in _WAVES
-    ]
-    return np.array([np.ones(len(places)), places.real, places.imag, *waves], np.float32)
+    return _basis_at(np.ascontiguousarray(places, complex).ravel(), *map(int, shape))
+
+
+@kernel
+def _basis_at(places: np.ndarray, height: int, width: int) -> np.ndarray:
+    basis, side = np.empty((TERMS, len(places)), np.float32), (height * width) ** 0.5
+    for n, place in enumerate(places):
+        across, down = _cosines(place.real / width), _cosines(place.imag / height)
+        basis[0, n], basis[1, n], basis[2, n] = 1, place.real, place.imag
+        for wave in range(len(_WAVES)):
+            basis[3 + wave, n] = side * _HEIGHTS[wave] * across[_WAVES[wave, 0]] * down[_WAVES[wave, 1]]
+    return basis
+
+
+@subkernel
+def _cosines(share: float) -> tuple[float, float, float, float]:
+    """Of no, one, two and three half waves over the frame, at this share of its side from the centre."""
+    first = np.cos(np.pi * min(max(share + 0.5, 0.0), 1.0))
+    return 1.0, first, 2 * first * first - 1, (4 * first * first - 3) * first
 
 
 @lru_cache(maxsize=64)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..images.frame import Shape
-from ..jit import inlined, kernel, subkernel
-from .edges import EDGE_CHANNELS
+from ..jit import kernel, subkernel
+from ..lanes import LANES, Lanes, filled, load, store, swapped
+from .edges import EDGE_CHANNELS, Map
 from .grid import SHEAR, basis_at
 
 _INVERSION_STEPS = 5  # a warp is nearly rigid, so each step gains about a digit
@@ -43,55 +44,75 @@ def unwarped(warp: np.ndarray, targets: np.ndarray, shape: Shape) -> np.ndarray:
 
 
 @kernel
-def sample(
-    values: np.ndarray, origin: complex, stride: float, places: np.ndarray, turn: np.complex64
-) -> tuple[np.ndarray, np.ndarray]:
+def sample(image: Map, places: np.ndarray, turn: np.complex64) -> tuple[np.ndarray, np.ndarray]:
     """A map's (places, channels) values, 0 outside it, and which are inside. Edges turn back by `turn`."""
-    height, width, channels = values.shape
-    source = values.reshape(values.size)
-    out, inside = np.zeros((len(places), channels), np.float32), np.zeros(len(places), np.float32)
-    left, top, zoom = np.float32(origin.real), np.float32(origin.imag), np.float32(1 / stride)
-    for i in range(len(places)):
-        x, y = (places[i].real - left) * zoom, (places[i].imag - top) * zoom
-        if -0.5 <= x <= width - 0.5 and -0.5 <= y <= height - 0.5:
-            column, row = min(np.int32(x), width - 2), min(np.int32(y), height - 2)
-            at, x, y = (row * width + column) * channels, x - np.float32(column), y - np.float32(row)
-            if channels == EDGE_CHANNELS:  # a constant count lets the loop unroll
-                _blend(source, at, width, x, y, out, i, EDGE_CHANNELS)
-            else:
-                _blend(source, at, width, x, y, out, i, channels)
-            inside[i] = 1
-    if channels == EDGE_CHANNELS and turn.imag != 0:
-        _turn_harmonics(out.view(np.complex64), np.complex64(turn.conjugate() * (1 / abs(turn))))
-    return out, inside
-
-
-@inlined
-def _blend(
-    source: np.ndarray,
-    at: int,
-    width: int,
-    x: np.float32,
-    y: np.float32,
-    out: np.ndarray,
-    row: int,
-    channels: int,
-) -> None:
-    one = np.float32(1)
-    a, b, c, d = (one - x) * (one - y), x * (one - y), (one - x) * y, x * y
-    for channel in range(channels):
-        above, below = np.uint64(at + channel), np.uint64(at + channel + width * channels)
-        upper = a * source[above] + b * source[above + np.uint64(channels)]
-        out[row, channel] = upper + c * source[below] + d * source[below + np.uint64(channels)]
+    (values, origin, stride), (width, channels) = image, image.values.shape[1:]
+    source, pitch = values.reshape(values.size), width * channels
+    out, inside = np.empty(len(places) * channels, np.float32), np.empty(len(places), np.float32)
+    starts, weights = _corners(places, origin, stride, values.shape, inside)
+    if channels == EDGE_CHANNELS:
+        cosines, sines = _harmonic_turns(turn)
+        for i, at in enumerate(starts):
+            upper = filled(weights[0, i]) * load(source, at) + filled(weights[1, i]) * load(
+                source, at + LANES
+            )
+            at += pitch
+            lower = filled(weights[2, i]) * load(source, at) + filled(weights[3, i]) * load(
+                source, at + LANES
+            )
+            store(out, i * LANES, (upper + lower) * cosines + swapped(upper + lower) * sines)
+    else:
+        for i, start in enumerate(starts):
+            for channel in range(channels):
+                above, below, step = (
+                    np.uint64(start + channel),
+                    np.uint64(start + pitch + channel),
+                    np.uint64(channels),
+                )
+                value = weights[0, i] * source[above] + weights[1, i] * source[above + step]
+                value += weights[2, i] * source[below] + weights[3, i] * source[below + step]
+                out[np.uint64(i * channels + channel)] = value
+    return out.reshape(len(places), channels), inside
 
 
 @subkernel
-def _turn_harmonics(pairs: np.ndarray, turn: np.complex64) -> None:
-    twice, thrice = turn * turn, turn * turn * turn
-    for i in range(len(pairs)):
-        pairs[i, 1] *= turn
-        pairs[i, 2] *= twice
-        pairs[i, 3] *= thrice
+def _corners(
+    places: np.ndarray, origin: complex, stride: float, shape: tuple[int, ...], inside: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each place's four cells start in the flat map, and their (4, places) weights. Fills `inside`."""
+    starts, weights = np.empty(len(places), np.int32), np.empty((4, len(places)), np.float32)
+    xs, ys, zoom, zero, one = weights[0], weights[1], np.float32(1 / stride), np.float32(0), np.float32(1)
+    (height, width, channels), pairs, low = shape, places.view(np.float32), np.float32(-0.5)
+    for i in range(len(places)):
+        x, y = (
+            (pairs[2 * i] - np.float32(origin.real)) * zoom,
+            (pairs[2 * i + 1] - np.float32(origin.imag)) * zoom,
+        )
+        within = (x >= low) & (y >= low) & (x <= np.float32(width - 0.5)) & (y <= np.float32(height - 0.5))
+        xs[i], ys[i], inside[i] = x if within else zero, y if within else zero, one if within else zero
+    for i in range(len(places)):
+        column, row = min(np.int32(xs[i]), np.int32(width - 2)), min(np.int32(ys[i]), np.int32(height - 2))
+        xs[i], ys[i], starts[i] = (
+            xs[i] - np.float32(column),
+            ys[i] - np.float32(row),
+            (row * width + column) * channels,
+        )
+    below, beyond = weights[2], weights[3]
+    for i in range(len(places)):
+        x, lower, upper = xs[i], ys[i] * inside[i], (one - ys[i]) * inside[i]
+        xs[i], ys[i], below[i], beyond[i] = (one - x) * upper, x * upper, (one - x) * lower, x * lower
+    return starts, weights
+
+
+@subkernel
+def _harmonic_turns(turn: np.complex64) -> tuple[Lanes, Lanes]:
+    """What multiplies a cell, and what its swapped self, to turn its nth pair back by n times an angle."""
+    factors, power = np.empty(2 * LANES, np.float32), 1 + 0j
+    for pair in range(0, LANES, 2):
+        factors[pair] = factors[pair + 1] = power.real
+        factors[LANES + pair], factors[LANES + pair + 1] = power.imag, -power.imag
+        power *= complex(turn) * (1 / abs(complex(turn))) if turn.imag else 1
+    return load(factors, 0), load(factors, LANES)
 
 
 @kernel

@@ -1,11 +1,15 @@
 """The search for the warp that lays the template on an image: blocks vote for a pose, then bend it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ..jit import kernel, subkernel
+from ..sums import dot
 from .bending import SHARPNESS, bend
 from .blocks import respond, strong_blocks
 from .edges import EDGE_CHANNELS, Map
-from .grid import Grid, identity, lattice
+from .grid import MARGIN, TERMS, Grid, lattice
 from .sampling import relative_bend, sample, warped
 from .template import Template
 from .voting import SWING, pose_cost, vote
@@ -16,44 +20,99 @@ _SURE = 0.8  # of the mean image's own fit; an image that fits this well where i
 _UPRIGHT = np.complex64(1)
 
 
-class Search:
-    """A template as it was at one time, made ready for finding its warps."""
+class Search(NamedTuple):
+    """A template as it was at one time, made ready for finding its warps.
 
-    def __init__(self, template: Template, grid: Grid) -> None:
-        self._grid, self._precision, self._leading = grid, template.precision, template.leading
-        self._voting, self._bending, self._slope = template.filters
-        self.ready = bool(self._bending.any())
-        self._sure = _SURE * SHARPNESS * float(template.own_fit[0])
-        self._to_leading = template.precision @ template.leading.view(np.float32)
-        self._voters = strong_blocks(self._voting, _WORTH_MATCHING)
-        self._benders = strong_blocks(self._bending, _WORTH_MATCHING)
-        self._jacobian = np.ascontiguousarray(grid.jacobian[:, self._benders]).view(np.float32)
-        basis = grid.block_basis.take(self._voters, axis=1)
-        self._ballot = (basis[1] + 1j * basis[2]), warped(template.leading, basis), template.leading
+    Attributes
+    ----------
+    filters, precision, leading
+        The template's.
+    to_leading : (2 TERMS,)
+        Gives how far a bend is along the leading one.
+    sure : float
+        The fit from which an image needs no vote.
+    voters, benders : (blocks,)
+        Those with edges enough to vote, and to bend.
+    jacobian : (2 TERMS, 2 × benders)
+    ballot : (2, voters) complex
+        Their centres, and their moves with the leading bend.
+    wide : (rows, columns) complex
+        The cells with the margin that the vote needs.
+    basis, cell, shifts
+        The grid's.
+    """
+
+    filters: np.ndarray
+    precision: np.ndarray
+    leading: np.ndarray
+    to_leading: np.ndarray
+    sure: float
+    voters: np.ndarray
+    benders: np.ndarray
+    jacobian: np.ndarray
+    ballot: np.ndarray
+    wide: np.ndarray
+    basis: np.ndarray
+    cell: float
+    shifts: tuple[int, int]
+
+    @classmethod
+    def of(cls, template: Template, grid: Grid) -> "Search":
+        voters, benders = (strong_blocks(each, _WORTH_MATCHING) for each in template.filters[:2])
+        basis = grid.block_basis.take(voters, axis=1)
         rows, columns = (
             cells + 2 * (shift + SWING) for cells, shift in zip(grid.cells, grid.shifts, strict=True)
         )
-        self._wide = lattice(rows, columns, grid.cell)
+        return cls(
+            filters=template.filters,
+            precision=template.precision,
+            leading=template.leading,
+            to_leading=template.precision @ template.leading.view(np.float32),
+            sure=_SURE * SHARPNESS * float(template.own_fit[0]),
+            voters=voters,
+            benders=benders,
+            jacobian=np.ascontiguousarray(grid.jacobian[:, benders]).view(np.float32),
+            ballot=np.array([basis[1] + 1j * basis[2], warped(template.leading, basis)]),
+            wide=lattice(rows, columns, grid.cell),
+            basis=grid.basis,
+            cell=grid.cell,
+            shifts=grid.shifts,
+        )
 
     def align(self, image: Map) -> tuple[np.ndarray, np.ndarray]:
         """The best warp, and the precision with which the image fixes it."""
-        grid, cells = self._grid, self._voting.size // EDGE_CHANNELS
-        near = identity()
-        if self._bend(near, image, _FIRST_WINDOW)[0] > self._sure:
-            return near, self._bend(near, image, _LAST_WINDOW)[1]
-        wide = sample(*image, self._wide.ravel(), _UPRIGHT)[0].reshape(*self._wide.shape, EDGE_CHANNELS)
-        rivals = vote(respond(self._voting, wide, self._voters), *self._ballot, grid.cell, cells)
+        return _align(self, image)
+
+
+@kernel
+def _align(search: Search, image: Map) -> tuple[np.ndarray, np.ndarray]:
+    best = np.zeros(TERMS, np.complex64)
+    best[1] = 1
+    if not _bend(search, best, image, _FIRST_WINDOW)[0] > search.sure:
+        cells, (rows, columns) = search.filters[0].size // EDGE_CHANNELS, search.wide.shape
+        wide = sample(image, search.wide.ravel(), _UPRIGHT)[0].reshape(rows, columns, EDGE_CHANNELS)
+        responses = respond(search.filters[0], wide, search.voters)
+        rivals = vote(responses, search.ballot[0], search.ballot[1], search.leading, search.cell, cells)
         best, best_fit = rivals[0], -np.inf
-        for warp in rivals:
-            fit = self._bend(warp, image, _FIRST_WINDOW)[0]
-            fit -= SHARPNESS * cells * pose_cost(complex(warp[0]) / grid.cell, complex(warp[1]), grid.shifts)
+        for rival in range(len(rivals)):
+            warp = rivals[rival]
+            fit = _bend(search, warp, image, _FIRST_WINDOW)[0]
+            fit -= (
+                SHARPNESS * cells * pose_cost(complex(warp[0]) / search.cell, complex(warp[1]), search.shifts)
+            )
             if fit > best_fit:
                 best, best_fit = warp, fit
-        return best, self._bend(best, image, _LAST_WINDOW)[1]
+    return best, _bend(search, best, image, _LAST_WINDOW)[1]
 
-    def _bend(self, warp: np.ndarray, image: Map, window: float) -> tuple[float, np.ndarray]:
-        start = relative_bend(warp)
-        seen = sample(*image, warped(warp, self._grid.basis), warp[1])[0]
-        template = self._bending + start.dot(self._to_leading) * self._slope
-        responses = respond(template, seen.reshape(*self._grid.places.shape, EDGE_CHANNELS), self._benders)
-        return bend(warp, start, responses, self._jacobian, self._precision, window)
+
+@subkernel
+def _bend(search: Search, warp: np.ndarray, image: Map, window: float) -> tuple[float, np.ndarray]:
+    start, (rows, columns) = relative_bend(warp), search.filters.shape[1:3]
+    seen = sample(image, warped(warp, search.basis), warp[1])[0]
+    template, along = np.empty((rows, columns, EDGE_CHANNELS), np.float32), dot(start, search.to_leading)
+    values, mean, slope = template.ravel(), search.filters[1].ravel(), search.filters[2].ravel()
+    for i in range(len(values)):
+        values[i] = mean[i] + along * slope[i]
+    cells = seen.reshape(rows + 2 * MARGIN, columns + 2 * MARGIN, EDGE_CHANNELS)
+    responses = respond(template, cells, search.benders)
+    return bend(warp, start, responses, search.jacobian, search.precision, window)

@@ -66,13 +66,14 @@ class Template(NamedTuple):
         template.refresh(grid, 0)
         return template
 
+    @property
+    def energy(self) -> float:
+        """The usual sum of squares of an aligned image's edges."""
+        return float(np.square(self.edges).sum() + self.variance.sum())
+
     def learn(self, image: Map, grid: Grid, warp: np.ndarray, information: np.ndarray, rate: float) -> None:
         """Move toward an aligned image."""
-        bend = relative_bend(warp)
-        along_leading = float(bend @ self.precision @ self.leading.view(np.float32))
-        _learn_warps(self.warp, self.bends, self.information, warp, bend, information, rate)
-        cells, _ = view(image, grid, warp - (self.warp - _IDENTITY) * warp[1])
-        _learn_edges(self.edges, self.slope, self.variance, cells, along_leading, rate)
+        _learn(self, image, grid.inner_basis, warp, information, float(rate))
 
     def absorb(self, other: "Template", carry: Carry, share: float) -> None:
         """Move by `share` toward another category's template."""
@@ -127,13 +128,22 @@ class Template(NamedTuple):
 _IDENTITY = identity()
 
 
-def view(image: Map, grid: Grid, warp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A map as the model's cells see it through a warp, and which cells fall inside it."""
-    values, inside = sample(*image, warped(warp, grid.inner_basis), warp[1])
-    return values.reshape(*grid.cells, -1), inside.reshape(grid.cells)
-
-
 @kernel
+def _learn(
+    template: Template, image: Map, basis: np.ndarray, warp: np.ndarray, information: np.ndarray, rate: float
+) -> None:
+    bend, leading, along_leading = relative_bend(warp), template.leading.view(np.float32), 0.0
+    for term in range(len(bend)):
+        along_leading += bend[term] * dot(leading, template.precision[term])
+    _learn_warps(template.warp, template.bends, template.information, warp, bend, information, rate)
+    steered = np.empty_like(warp)
+    for term in range(len(warp)):
+        steered[term] = warp[term] - (template.warp[term] - _IDENTITY[term]) * warp[1]
+    cells = sample(image, warped(steered, basis), steered[1])[0]
+    _learn_edges(template.edges, template.slope, template.variance, cells, along_leading, rate)
+
+
+@subkernel
 def _learn_warps(
     mean_warp: np.ndarray,
     bends: np.ndarray,
@@ -153,7 +163,7 @@ def _learn_warps(
             mean_information[i, j] += rate * (information[i, j] - mean_information[i, j])
 
 
-@kernel
+@subkernel
 def _learn_edges(
     edges: np.ndarray,
     slope: np.ndarray,

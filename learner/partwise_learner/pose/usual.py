@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..jit import kernel
 from .detector import Placement
 
 ANGLES = 36  # steps of a full turn; the fine search closes the gaps, and each step costs a scan
@@ -14,7 +15,7 @@ SIZE_STEP = 1.13  # likewise
 
 _X, _Y, _SIZE, _SOURCE_SIZE, _WEIGHT = range(5)
 _NEAR = 3  # steps to either side that count as one angle; the fine search reaches about two by itself
-_NEIGHBOURS = (np.arange(ANGLES)[:, None] + np.arange(-_NEAR, _NEAR + 1)) % ANGLES
+_NEIGHBOURS = [[(step + near) % ANGLES for near in range(-_NEAR, _NEAR + 1)] for step in range(ANGLES)]
 _SELDOM = 0.02  # the share of objects under which an angle is not usual
 _TURNING = 0.08  # the share of objects off upright from which every picture is searched for its angle
 _REACH = 2.5  # deviations of the place and the size that are searched first
@@ -43,10 +44,8 @@ class UsualPoses(NamedTuple):
     def learn(self, placement: Placement, side: float, source_zoom: float, rate: float) -> None:
         """Add an object in a picture of this side, whose pixels each span `source_zoom` of the caller's."""
         place, size = placement.centre / side, abs(placement.zoom)
-        seen = np.array([place.real, place.imag, math.log(size / side), math.log(size * source_zoom), 1])
-        self.moments[:] += rate * (np.array([seen, seen**2]) - self.moments)
-        self.angles[:] *= 1 - rate
-        self.angles[_step_of(placement.zoom)] += rate
+        seen = place.real, place.imag, math.log(size / side), math.log(size * source_zoom), 1.0
+        _learn(self, seen, _step_of(placement.zoom), float(rate))
 
     def absorb(self, other: "UsualPoses", turn: complex, share: float) -> None:
         """Move by `share` toward the poses of a frame whose places are ours times `turn`."""
@@ -58,56 +57,68 @@ class UsualPoses(NamedTuple):
 
     def is_usual(self, zoom: complex) -> bool:
         """Whether objects come at about this angle."""
-        return bool(self._is_usual[_step_of(zoom)])
+        angles, step = self.angles.tolist(), _step_of(zoom)
+        return sum(angles[near] for near in _NEIGHBOURS[step]) >= _SELDOM * self._weight
 
     @property
     def turning(self) -> bool:
         """Whether more than a few objects lie further from upright than the fine search reaches."""
-        return bool(self.angles[_NEAR + 1 : -_NEAR].sum() > _TURNING * self.moments[0, _WEIGHT])
+        return sum(self.angles.tolist()[_NEAR + 1 : -_NEAR]) > _TURNING * self._weight
 
     @property
     def turns(self) -> np.ndarray:
         """The steps worth searching, as complex numbers of size 1."""
-        return TURNS[self._is_usual] if self.turning else TURNS[:1]
+        return TURNS[self._usual_steps] if self.turning else TURNS[:1]
 
     @property
     def sizes(self) -> np.ndarray:
         """The sizes worth searching, against the mean."""
-        steps = min(round(self._reaches[_SIZE] / math.log(SIZE_STEP) - 0.5), _MOST_SIZE_STEPS)
+        steps = min(round(self._reach(_SIZE) / math.log(SIZE_STEP) - 0.5), _MOST_SIZE_STEPS)
         return SIZE_STEP ** np.arange(-steps, steps + 1)
 
     def placement(self, side: float) -> Placement:
         """The mean place and size, upright, in a picture of this side."""
-        means = self._moments[0]
-        return Placement(side * complex(means[_X], means[_Y]), complex(side * math.exp(means[_SIZE])))
+        return Placement(
+            side * complex(self._mean(_X), self._mean(_Y)), complex(side * math.exp(self._mean(_SIZE)))
+        )
 
     def reach(self, side: float) -> complex:
         """How far across and down from the mean place most objects lie."""
-        return side * complex(*self._reaches[[_X, _Y]])
+        return side * complex(self._reach(_X), self._reach(_Y))
 
     @property
     def source_zoom(self) -> float:
         """The caller's pixels in one of the frame's."""
-        return math.exp(self._moments[0, _SOURCE_SIZE])
+        return math.exp(self._mean(_SOURCE_SIZE))
 
     def is_sound(self, cropped_side: float | None) -> bool:
         """Whether stored values could have been learned: others might ask for a boundless picture."""
-        x, y, size, source_size, _ = self._moments[0]
+        x, y, size, source_size = map(self._mean, range(_WEIGHT))
         sized = cropped_side is None or abs(size + math.log(cropped_side)) < 4
-        return bool(max(abs(x), abs(y), abs(source_size)) < 30 and sized and self._is_usual.any())
+        return bool(max(abs(x), abs(y), abs(source_size)) < 30 and sized and any(self._usual_steps))
 
     @property
-    def _is_usual(self) -> np.ndarray:
-        return self.angles[_NEIGHBOURS].sum(axis=1) >= _SELDOM * self.moments[0, _WEIGHT]
+    def _usual_steps(self) -> list[bool]:
+        return [self.is_usual(turn) for turn in TURNS.tolist()]
 
     @property
-    def _moments(self) -> np.ndarray:
-        return self.moments / max(self.moments[0, _WEIGHT], 1e-9)
+    def _weight(self) -> float:
+        return self.moments.item(0, _WEIGHT)
 
-    @property
-    def _reaches(self) -> np.ndarray:
-        means, squares = self._moments
-        return _REACH * np.sqrt(np.maximum(squares - means**2, 0))
+    def _mean(self, column: int, power: int = 1) -> float:
+        return self.moments.item(power - 1, column) / max(self._weight, 1e-9)
+
+    def _reach(self, column: int) -> float:
+        return _REACH * math.sqrt(max(self._mean(column, 2) - self._mean(column) ** 2, 0))
+
+
+@kernel
+def _learn(poses: UsualPoses, seen: tuple[float, ...], step: int, rate: float) -> None:
+    for column, value in enumerate(seen):
+        poses.moments[0, column] += rate * (value - poses.moments[0, column])
+        poses.moments[1, column] += rate * (value * value - poses.moments[1, column])
+    for each in range(ANGLES):
+        poses.angles[each] += rate * ((each == step) - poses.angles[each])
 
 
 def _step_of(turn: complex) -> int:

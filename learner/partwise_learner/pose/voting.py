@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel, subkernel
+from ..jit import subkernel
 
 SWING = 3  # how many cells a block may be carried by size, tilt and bend
 
@@ -18,7 +18,7 @@ _RIVALS = 4  # poses that are bent and compared; each costs about as much as the
 _CLOSE_VOTE = 0.8  # of the best pose's votes, for a rival to be tried
 
 
-@kernel
+@subkernel
 def pose_cost(shift: complex, turn: complex, shifts: tuple[int, int]) -> float:
     """What a shift, in cells, and a turn must gain to be believed."""
     stray = (turn.real - 1) ** 2 + turn.imag**2
@@ -27,7 +27,7 @@ def pose_cost(shift: complex, turn: complex, shifts: tuple[int, int]) -> float:
     )
 
 
-@kernel
+@subkernel
 def vote(
     responses: np.ndarray, places: np.ndarray, bends: np.ndarray, leading: np.ndarray, cell: float, cells: int
 ) -> np.ndarray:

@@ -27,14 +27,17 @@ _LONGNESS = 0.8  # the deviation of the logarithm of a shape's aspect
 
 
 def discriminant(mean: np.ndarray) -> np.ndarray:
-    """The filter for a (rows, columns, channels) mean. Its response to background has a deviation of 1."""
+    """The filter for a (rows, columns, channels) mean, given less the background's.
+
+    Its response to background has a deviation of 1.
+    """
     covariance, inverse, padded = _spectra(mean.shape[:2])
 
     def apply(spectrum: np.ndarray, values: np.ndarray) -> np.ndarray:
         waves = np.einsum("yxij,yxj->yxi", spectrum, fft.rfft2(values, padded, axes=(0, 1)))
         return fft.irfft2(waves, padded, axes=(0, 1))[: mean.shape[0], : mean.shape[1]]
 
-    wanted = (mean - background_mean()).astype(np.float32)
+    wanted = mean.astype(np.float32)
     solution, residual = np.zeros_like(wanted), wanted.copy()
     direction = apply(inverse, residual)
     error = (residual * direction).sum()
@@ -49,8 +52,8 @@ def discriminant(mean: np.ndarray) -> np.ndarray:
     return solution / np.sqrt((solution * wanted).sum() + np.float32(1e-20))
 
 
-def background_mean() -> np.ndarray:
-    """Each channel's."""
+def background_strength() -> float:
+    """The mean of the first channel. The others are as often negative as positive."""
     return _background()[0]
 
 
@@ -76,16 +79,16 @@ def _spectra(cells: Shape) -> tuple[np.ndarray, np.ndarray, Shape]:
 
 
 @cache
-def _background() -> tuple[np.ndarray, np.ndarray]:
-    """The channels' means, and their covariances at each offset down and across."""
+def _background() -> tuple[float, np.ndarray]:
+    """The mean strength, and the channels' covariances at each offset down and across."""
     count = _SIDE // _CELL
     places = lattice(count, count, _CELL).ravel()
     maps = np.array(
-        [sample(*coarse_map(picture, _CELL), places, np.complex64(1))[0] for picture in backgrounds()]
+        [sample(coarse_map(picture, _CELL), places, np.complex64(1))[0] for picture in backgrounds()]
     ).reshape(_PICTURES, count, count, EDGE_CHANNELS)
-    mean, padded = maps.mean(axis=(0, 1, 2)), (count + _REACH,) * 2
-    mean[1:] = 0  # all but the edge strength are as often negative as positive
-    waves = fft.rfft2(maps - mean, padded, axes=(1, 2))
+    mean, padded = float(maps[..., 0].mean()), (count + _REACH,) * 2
+    maps[..., 0] -= mean
+    waves = fft.rfft2(maps, padded, axes=(1, 2))
     lags = fft.irfft2(np.einsum("nyxi,nyxj->yxij", waves.conj(), waves), padded, axes=(0, 1))
     offsets = np.arange(-_REACH, _REACH + 1)
     taper = 1 - abs(offsets) / (_REACH + 1)  # Bartlett's, which keeps the covariance positive definite

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, subkernel
-from .tree import REGION_BITS, REGION_MASK, RegionTree
+from .tree import REGION_BITS, REGION_MASK, RegionTree, as_kernel_input
 
 _GRADIENT_BITS, _GRADIENT_MASK = 8, 255
 _LOWER_LEAF = REGION_BITS + _GRADIENT_BITS  # where a border point's word keeps the first of its two leaves
@@ -53,7 +53,7 @@ def find_borders(gray: np.ndarray, tree: RegionTree, threshold: int | None = Non
     >>> borders.neighbours.tolist(), borders.weak.tolist()
     ([1, 0, 2, 1], [24, 24, 0, 0])
     """
-    gray = np.require(gray, requirements=["C", "W"])
+    gray = as_kernel_input(gray)
     return Borders(*_find_borders(gray, tree.labels, tree.ancestors, tree.first, threshold or 0))
 
 

@@ -76,10 +76,14 @@ def region_tree(
         raise BadInput(f"a region tree needs a 2-D uint8 image, not {gray.dtype} {gray.shape}")
     if scales < 1:
         raise BadInput("a region tree needs at least one scale")
-    if not (gray.flags.c_contiguous and gray.flags.writeable):
-        gray = gray.copy()
+    gray = as_kernel_input(gray)
     labels, ancestors = segment(gray, scales) if label_maps is None else _nest(label_maps, scales, gray.shape)
     return RegionTree(labels, *_link(ancestors, _leaf_moments(gray, labels, ancestors.shape[1])))
+
+
+def as_kernel_input(gray: np.ndarray) -> np.ndarray:
+    """A strided or read-only array would compile the kernels anew."""
+    return gray if gray.flags.carray else gray.copy()
 
 
 def _nest(maps: Sequence[np.ndarray], scales: int, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
