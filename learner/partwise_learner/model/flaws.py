@@ -9,7 +9,7 @@ from ..images import Shape
 from ..jit import kernel
 from ..judging.calibration import LOCAL_FIT
 from ..pose.edges import smooth
-from ..pose.extent import bounds
+from ..pose.extent import bounds, carried_bounds
 from ..results import AnomalyMap, Flaw, LocatedPart
 from .categories import Reading
 from .evidence import places_of
@@ -65,7 +65,7 @@ def calm_map(source_shape: Shape) -> AnomalyMap:
 def _spread(heat: np.ndarray, places: np.ndarray, source_shape: tuple[int, int]) -> AnomalyMap:
     """Spread (rows, columns) heat, read at these x + iy of the caller's, on an upright lattice."""
     side = max(float(abs(places[-1, -1] - places[0, 0])) / math.hypot(len(heat) - 1, heat.shape[1] - 1), 1e-3)
-    values, low = _binned(np.array(heat, np.float32).ravel(), np.array(places, complex).ravel(), side)
+    values, low = _binned(np.array(heat, np.float32).ravel(), np.array(places, np.complex64).ravel(), side)
     box = low.real + 0.5, low.imag + 0.5, values.shape[1] * side, len(values) * side
     return AnomalyMap(values.shape, values.astype("<f2").tobytes(), box, source_shape)
 
@@ -73,17 +73,15 @@ def _spread(heat: np.ndarray, places: np.ndarray, source_shape: tuple[int, int])
 @kernel
 def _binned(heat: np.ndarray, places: np.ndarray, side: float) -> tuple[np.ndarray, complex]:
     """The blurred mean heat in squares of this side, and the lattice's top left corner."""
-    left, top, right, bottom, peak = math.inf, math.inf, -math.inf, -math.inf, 0.0
-    for cell, place in enumerate(places):
-        left, right, peak = min(left, place.real), max(right, place.real), max(peak, heat[cell])
-        top, bottom = min(top, place.imag), max(bottom, place.imag)
-    low = complex(left - _FADE * side, top - _FADE * side)
-    rows, columns = int((bottom - low.imag) / side) + _FADE + 1, int((right - low.real) / side) + _FADE + 1
+    (low, high), peak = carried_bounds(places, (0j, 1 + 0j, 1j)), 0.0
+    low -= _FADE * side * (1 + 1j)
+    rows, columns = int((high - low).imag / side) + _FADE + 1, int((high - low).real / side) + _FADE + 1
     sums = np.zeros((rows, columns, 2), np.float32)
     for cell, place in enumerate(places):
         y, x = int((place.imag - low.imag) / side), int((place.real - low.real) / side)
         sums[y, x, 0] += heat[cell]
         sums[y, x, 1] += 1
+        peak = max(peak, heat[cell])
     sums, values, highest = smooth(sums, _BLUR), np.empty((rows, columns), np.float32), 1e-9
     for y in range(rows):
         for x in range(columns):
