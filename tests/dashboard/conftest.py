@@ -1,8 +1,11 @@
 import contextlib
 import re
 import shutil
+import socket
+import socketserver
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -38,11 +41,11 @@ class Dashboard:
     """`partwise dashboard`, which can be started again on its port. It must log nothing, and stop cleanly."""
 
     def __init__(self, daemon, arguments):
-        self._command = [PARTWISE, "dashboard", "--connect", daemon.endpoint, *map(str, arguments)]
+        self.command = [PARTWISE, "dashboard", "--connect", daemon.endpoint, *map(str, arguments)]
         self.port = 0
 
     def start(self):
-        command = [*self._command, "--port", str(self.port)]
+        command = [*self.command, "--port", str(self.port)]
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         self.address = re.search(r"http://\S+", self._process.stdout.readline())[0]
         self.port = urlsplit(self.address).port
@@ -55,7 +58,8 @@ class Dashboard:
 
 
 @pytest.fixture
-def new_dashboard():
+def new_dashboard(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "user"))  # where its key goes
     with contextlib.ExitStack() as stack:
 
         def start(daemon, *arguments):
@@ -96,6 +100,36 @@ def open_tab(browser, new_dashboard):
 @pytest.fixture
 def page(open_tab, dashboard):
     return open_tab(dashboard.address)
+
+
+@contextlib.contextmanager
+def _forwarded(port, new_socket=socket.socket):
+    """Another port of this machine that leads to `port`, as `ssh -L` makes."""
+
+    def copy(source, target):
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
+
+    def relay(near, *_):
+        with new_socket() as far:
+            far.connect(("127.0.0.1", port))
+            threading.Thread(target=copy, args=(near, far), daemon=True).start()
+            copy(far, near)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), relay) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def forwarded():
+    return _forwarded
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,5 @@
 """The page in Chromium while the daemon, the dashboard or the disk fails, and from afar."""
 
-import contextlib
-import socket
-import socketserver
-import threading
-
 import psutil
 import pytest
 from playwright.sync_api import expect
@@ -20,30 +15,6 @@ def scroll_to_the_end(page):
     page.set_viewport_size({"width": 1360, "height": 400})
     page.locator("#convergence").scroll_into_view_if_needed()
     expect(page.locator("#verdicts")).not_to_be_in_viewport()
-
-
-@contextlib.contextmanager
-def forwarded(port):
-    """Another port of this machine that leads to `port`, as `ssh -L` makes."""
-
-    def copy(source, target):
-        with contextlib.suppress(OSError):
-            while data := source.recv(65536):
-                target.sendall(data)
-            target.shutdown(socket.SHUT_WR)
-
-    def relay(near, *_):
-        with socket.create_connection(("127.0.0.1", port)) as far:
-            threading.Thread(target=copy, args=(near, far), daemon=True).start()
-            copy(far, near)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), relay) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
 
 
 def test_a_tab_outlives_the_daemon_and_the_dashboard(daemon, client, dashboard, open_tab):
@@ -96,7 +67,7 @@ def test_a_full_disk_is_a_warning_in_view(daemon, client, page):
 
 
 def test_a_daemon_with_keys_through_a_forwarded_port(
-    new_daemon, new_dashboard, open_tab, robot_model, tmp_path
+    new_daemon, new_dashboard, open_tab, forwarded, robot_model, tmp_path
 ):
     keys = tmp_path / "keys"
     KeyFolder(keys).add_clients(["camera", "laptop"])
