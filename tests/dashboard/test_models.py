@@ -112,6 +112,7 @@ def test_a_dark_start_gets_advice_a_young_model_no_verdict_and_a_frozen_one_drif
     expect(page.locator(".advice")).to_have_count(0)
     expect(page.locator(".category")).to_contain_text("No verdicts")
     expect(page.locator("#uncalibrated")).to_be_visible()
+    expect(page.locator("#verdicts .chart", has_text="Scores against")).to_have_count(0)
     expect(latest.locator(".judgement b")).to_have_text("no verdict")
     expect(latest.locator(".reason")).to_contain_text("a verdict needs 36 different images")
 

@@ -102,9 +102,20 @@ def test_each_object_of_a_scene_opens_beside_a_usual_look_in_its_pose(client, da
         part = f"part {match.missing[0]}"
         gap = place(page.locator("#image .missing", has_text=part), "#image")
         assert place(page.locator("#usual .part", has_text=part), "#usual") == pytest.approx(gap, abs=12)
+        expect(page.locator("#image .found:visible")).to_have_count(0)
+        page.get_by_label("Show the parts found").check()
+        expect(page.locator("#image polygon.found").first).to_be_visible()
         if match is matches[0]:
             page.get_by_role("link", name="Newer").click()
     expect(page.get_by_role("link", name="Newer")).to_have_count(0)
+
+
+def test_a_thumbnail_that_failed_to_come_is_asked_for_again(client, robot_model, page):
+    client.import_model(robot_model)
+    page.route("**/reject.svg*", lambda route: route.abort(), times=1)
+    with page.expect_event("requestfailed"):
+        match_faulty(client, ["spot.png"])
+    expect(page.locator("#rejects img")).not_to_have_js_property("naturalWidth", 0)
 
 
 def test_without_a_record_the_page_says_so_and_the_oddest_still_open(

@@ -49,7 +49,7 @@ def create_app(connect: Callable[[str], Client], first_model: str, recent: Recen
     def thumbnail() -> Response:
         address = Address.read(request.args.to_dict())
         with connect(address.model) as client:
-            drawing = drawings.shot_drawing(Shot.of(client.odd_verdict(address.reject or 0)), found=False)
+            drawing = drawings.shot_drawing(Shot.of(client.odd_verdict(address.reject or 0)))
         response = Response(render_template("thumbnail.svg", drawing=drawing), mimetype="image/svg+xml")
         response.cache_control.private, response.cache_control.max_age = True, _CACHED_SECONDS
         return response

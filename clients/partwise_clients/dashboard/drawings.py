@@ -14,15 +14,14 @@ from partwise_learner.results import Box, CategorySnapshot, LocatedPart, Match, 
 from ..wording import plural
 from .labels import Label, spaced
 from .pictures import Shot, encoded, png_address
+from .posing import found_outline, frame_to_image
 
 _PARTS_A_SCALE = 12
 _PARTS_A_PICTURE = 16
 
 _BOX_COLOUR = "#ffffff"
-_NARROWEST, _FLATTEST = (
-    0.8,
-    0.4,
-)  # a drawing's sides against each other; slimmer pictures get a margin for labels
+# A drawing's sides against each other. Slimmer pictures get a margin for labels.
+_NARROWEST, _FLATTEST = 0.8, 0.4
 _LONGEST_LABEL = 18  # letters; a longer name is left to the lists beside the picture
 
 AnyPart = TypeVar("AnyPart", Part, LocatedPart)
@@ -90,7 +89,7 @@ class Drawing:
         if label:
             top = corners[(corners[:, 1] + 0.5 * abs(corners[:, 0] - corners[:, 0].mean())).argmin()]
             target = ((top - self.view[:2]) / self.view[2:]).clip(0, 1)
-            self._labels.append(Label(label, pen.colour, complex(*target)))
+            self._labels.append(Label(kind, label, pen.colour, complex(*target)))
 
     def _add(self, kind: str, corners: np.ndarray, pen: Pen, tip: str) -> None:
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in corners.tolist())
@@ -110,14 +109,14 @@ def category_panels(category: CategorySnapshot) -> list[tuple[str, Drawing]]:
             drawing.add_box("object", category.box, Pen(_BOX_COLOUR), "the object")
         for part in shown:
             figures = f"found in {part.frequency:.0%}, salience {part.salience:.2f}"
-            _add_part(drawing, "part", part, part.name, figures)
+            _add_part(drawing, "part", corners_of(part), part.id, part.name, figures)
         best = f"best {len(shown)} of " if len(shown) < len(parts) else ""
         panels.append((f"{name}: {best}{plural(len(parts), 'part')}", drawing))
     return panels
 
 
-def shot_drawing(shot: Shot, *, found: bool) -> Drawing | None:
-    """The image with its heat, its object's box and its faults, and with its best parts too if `found`."""
+def shot_drawing(shot: Shot, category: CategorySnapshot | None = None) -> Drawing | None:
+    """The image with its heat, its object's box and its faults; given its `category`, its best parts too."""
     if shot.picture is None:
         return None
     drawing, match = Drawing(shot.box, [Layer("picture", shot.picture, shot.box)]), shot.match
@@ -133,10 +132,12 @@ def shot_drawing(shot: Shot, *, found: bool) -> Drawing | None:
     for kind, places in sightings(match).items():
         if kind != "found":
             for place in places[:_PARTS_A_PICTURE]:
-                _add_part(drawing, kind, place, names.get(place.id), kind)
-    if found and match.category is not None:
+                _add_part(drawing, kind, corners_of(place), place.id, names.get(place.id), kind)
+    if category and category.id == match.category:
+        usual = {part.id: part for part in category.parts}
         for part in _best(_main_parts([part for part in match.parts if part.found]), _PARTS_A_PICTURE):
-            _add_part(drawing, "found", part, part.name, "found")
+            corners = found_outline(part, usual.get(part.id), match.pose)
+            _add_part(drawing, "found", corners, part.id, part.name, "found")
     return drawing
 
 
@@ -156,18 +157,14 @@ def usual_look(category: CategorySnapshot, shot: Shot) -> Drawing:
     match, drawing = shot.match, _mean_image(category)
     if match.category != category.id:
         return drawing
-    (height, width), pose = category.shape, match.pose
-    turn = pose.scale * pose.zoom * np.exp(1j * np.radians(pose.angle))
-    shift = complex(pose.x + 0.5, pose.y + 0.5) - turn * complex(width, height) / 2
-    matrix = np.array([[turn.real, turn.imag], [-turn.imag, turn.real], [shift.real, shift.imag]])
+    matrix = frame_to_image(match.pose, category.shape)
     transform = f"matrix({' '.join(f'{value:.4f}' for value in matrix.flat)})"
     drawing = Drawing(shot.box, [drawing.layers[0]._replace(transform=transform)])
     at_fault = {*match.missing, *(each.id for each in match.displaced), *(flaw.part for flaw in match.flaws)}
     for part in category.parts:
         if part.id in at_fault:
             corners = (corners_of(part) + 0.5) @ matrix[:2] + matrix[2] - 0.5
-            tip = f"part {part_label(part.id, part.name)}"
-            drawing.add_outline("part", corners, _part_pen(part.id), tip, _label(part.id, part.name))
+            _add_part(drawing, "part", corners, part.id, part.name, "as it should be")
     return drawing
 
 
@@ -187,19 +184,11 @@ def _best(parts: Iterable[AnyPart], most: int) -> list[AnyPart]:
 
 
 def _add_part(
-    drawing: Drawing, kind: str, place: Part | LocatedPart | Sighting, name: str | None, remark: str
+    drawing: Drawing, kind: str, corners: np.ndarray, id_: int | None, name: str | None, remark: str
 ) -> None:
-    if place.id is None:
-        drawing.add_outline(kind, corners_of(place), FAULT_PENS[kind], remark)
+    if id_ is None:
+        drawing.add_outline(kind, corners, FAULT_PENS[kind], remark)
         return
-    pen, tip = FAULT_PENS.get(kind) or _part_pen(place.id), f"part {part_label(place.id, name)}: {remark}"
-    drawing.add_outline(kind, corners_of(place), pen, tip, _label(place.id, name))
-
-
-def _part_pen(id_: int) -> Pen:
-    return Pen(part_colour(id_), filled=True)
-
-
-def _label(id_: int, name: str | None) -> str:
-    label = part_label(id_, name)
-    return label if len(label) <= _LONGEST_LABEL else str(id_)
+    pen, title = FAULT_PENS.get(kind) or Pen(part_colour(id_), filled=True), part_label(id_, name)
+    label = title if len(title) <= _LONGEST_LABEL else str(id_)
+    drawing.add_outline(kind, corners, pen, f"part {title}: {remark}", label)

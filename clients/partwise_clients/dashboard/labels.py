@@ -12,6 +12,7 @@ _SPOTS = [(step - 0.5j) * _HEIGHT for step in _STEPS]
 class Label(NamedTuple):
     """Its `centre` and the `target` that it names are x + iy, as shares of the drawing's sides."""
 
+    kind: str
     text: str
     colour: str
     target: complex

@@ -24,11 +24,13 @@ _SAME_MOMENT = 50  # the most rejects of one scene that "newer" steps through
 def overview(client: Client, address: Address, model: ModelInfo, recent: Sequence[Verdict]) -> dict[str, Any]:
     now, history = client.snapshot(), client.history()
     counts = client.verdict_counts(**address.filters())
+    latest = recent[-1].match if recent else None
     return {
         "now": now,
         "counts": counts,
         "timeline": timeline_charts(counts.spans, address),
         "latest": Shot.of(recent[-1]) if recent else None,
+        "latest_category": _category_of(latest, now) if isinstance(latest, Match) else None,
         "oddest": [(recent_id(verdict), Shot.of(verdict)) for verdict in oddest(recent, history)],
         **_rejects(client, address),
         **_past(client, address, model, now, history),

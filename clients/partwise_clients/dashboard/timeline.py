@@ -59,7 +59,7 @@ class _Bar:
 
 
 def timeline_charts(spans: Sequence[Span], address: Address) -> list[Chart]:
-    """Each bar links to its own stretch of time."""
+    """Each bar links to its own stretch of time. A chart that would be blank is left out."""
     if not spans:
         return []
     first, last = spans[0].start, spans[-1].start + spans[-1].seconds
@@ -79,6 +79,7 @@ def timeline_charts(spans: Sequence[Span], address: Address) -> list[Chart]:
         _rate_chart(row, middles, axis),
         _score_chart(row, middles, axis),
     ]
+    charts = [chart for chart in charts if chart.blocks or chart.lines]
     for bar in bars.values():
         link = address.link_to_period(since=bar.since, until=bar.until)
         for chart in charts:

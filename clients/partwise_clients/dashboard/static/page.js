@@ -80,5 +80,15 @@ for (const name of ["pointerup", "pointercancel"]) {
     shown = null;
   });
 }
+// A thumbnail that failed to come is asked for again, as the next refresh puts its address back.
+document.addEventListener(
+  "error",
+  ({ target }) => {
+    if (target.nodeName !== "IMG") return;
+    target.removeAttribute("src");
+    shown = null;
+  },
+  { capture: true },
+);
 document.addEventListener("visibilitychange", refresh);
 timer = setTimeout(refresh, REFRESH_MILLISECONDS);
