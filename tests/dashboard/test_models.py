@@ -75,6 +75,9 @@ def test_a_part_model_from_empty_to_drifting_and_back_in_time(page, client, open
         expect(shown.locator(".reason")).to_have_text(faulty.reason)
         expect(shown).to_contain_text(f"threshold {faulty.threshold:.2f}, category {faulty.category}")
         expect(shown.locator("polygon.missing")).to_have_count(len(faulty.missing))
+        gap = next(part for part in faulty.parts if part.id == lamp)
+        drawn = shown.locator("polygon.missing", has_text=f"part {lamp} ")
+        assert corners(drawn) - 0.5 == pytest.approx(np.array(gap.outline), abs=0.06)
         assert object_box(shown) == pytest.approx(faulty.box, abs=0.11)
 
     client.match_one(LazyImage("kite.png", scenes(1, parts=KITE)[0]))

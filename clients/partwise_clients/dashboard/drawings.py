@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from partwise_learner.figures import palette
 from partwise_learner.figures.heat import FLAW_COLOUR, heat_colours
-from partwise_learner.figures.palette import part_colour
 from partwise_learner.figures.shapes import corners_of
 from partwise_learner.results import Box, CategorySnapshot, LocatedPart, Match, Part, Sighting, part_label
 
@@ -33,13 +33,10 @@ class Pen(NamedTuple):
     filled: bool = False
 
 
-# As in the plots.
 FAULT_PENS = {
-    "missing": Pen("#ff4040", dashed=True),
-    "displaced": Pen("#ff4040", filled=True),
-    "unexpected": Pen("#ffffff", dashed=True),
-    "flaw": Pen(FLAW_COLOUR),
-}
+    kind: Pen(colour, dashed=line != "-", filled=line == "-")
+    for kind, (colour, line) in palette.FAULT_PENS.items()
+} | {"flaw": Pen(FLAW_COLOUR)}
 
 
 class Layer(NamedTuple):
@@ -189,6 +186,6 @@ def _add_part(
     if id_ is None:
         drawing.add_outline(kind, corners, FAULT_PENS[kind], remark)
         return
-    pen, title = FAULT_PENS.get(kind) or Pen(part_colour(id_), filled=True), part_label(id_, name)
+    pen, title = FAULT_PENS.get(kind) or Pen(palette.part_colour(id_), filled=True), part_label(id_, name)
     label = title if len(title) <= _LONGEST_LABEL else str(id_)
     drawing.add_outline(kind, corners, pen, f"part {title}: {remark}", label)
