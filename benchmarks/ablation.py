@@ -1,82 +1,107 @@
-"""What each stage of the part model adds: python -m benchmarks.ablation DATA."""
+"""What each stage of the part model adds: python -m benchmarks.ablation DATA [--seeds N]."""
 
 import argparse
-import timeit
+from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
-from benchmarks import measures
+from benchmarks import measures, parts, streams
 from benchmarks.measures import learned, pictures
 from partwise_learner import Learner
 from partwise_learner.model.surveying import Surveyor
+from partwise_learner.parts import features
 from partwise_learner.parts.finder import PartFinder
 from partwise_learner.pose.grid import basis_at, lattice
-from partwise_learner.pose.sampling import warped
 
-SETS = {"cars": "*.png", "motorbikes": "*.png", "bottles": "*.png", "trays": "*.jpg"}
-NO_WHOLES, NO_NODES = (Surveyor, "learn"), (PartFinder, "adopt")
-# The settings, and the methods that are made to do nothing.
+NO_WHOLES, NO_NODES, NOT_CARRIED = (Surveyor, "learn"), (PartFinder, "adopt"), (features, "carry_home")
+# The settings, and the functions that are made to do nothing.
 VARIANTS = {
     "Everything": ({}, []),
+    "No networks": ({}, [NO_NODES]),
     "No wholes": ({}, [NO_WHOLES]),
-    "No networks and no wholes": ({}, [NO_WHOLES, NO_NODES]),
-    'No coarse to fine (`candidates="all"`)': ({"candidates": "all"}, []),
-    "No template (`pose=false`)": ({"pose": False}, []),
+    "No coarse to fine": ({"candidates": "all"}, [NOT_CARRIED]),
+    "The paper's candidates": ({"candidates": "both"}, []),
+    "No template": ({"pose": False}, []),
 }
+
+Figures = Iterator[tuple[str, float]]
+
+
+def reading_of(learner: Learner, image: np.ndarray):
+    return learner._model.read(learner.prepare(learner.frame_of(image)))
 
 
 def grid_places(learner: Learner, images) -> np.ndarray:
     """For a model with no parts: 16 fixed places, carried by the template."""
-    shape, rows = learner.shape, []
-    basis = basis_at(lattice(4, 4, min(shape) / 6), shape)
-    for image in images:
-        view, warp, _ = learner._model.read(learner.prepare(learner.frame_of(image))).sight.alignment
-        rows.append(view.in_source(warped(warp, basis) - view.corner).view(float))
-    return np.array(rows)
-
-
-def face_figures(data: Path, settings) -> list[str]:
-    faces = pictures(data / "lfpw" / "train")
-    learner = learned(faces, max_categories=1, **settings)  # so that every face has the same parts
-    if not learner.categories:
-        return ["–"] * 3
-    parts = learner.snapshot().parts
-    describe = measures.part_places if parts else grid_places
-    error = measures.landmark_error(data, lambda images: describe(learner, images))
-    spent = min(timeit.repeat(lambda: learner.match_many(faces[:20]), number=1, repeat=30)) / 20
-    return [
-        f"{error:.1f}",
-        f"{measures.found_rate(learner, faces):.2f}" if parts else "–",
-        f"{1000 * spent:.2f}",
-    ]
-
-
-def auroc(folder: Path, settings) -> str:
-    learner = learned(pictures(folder / "train", SETS[folder.name]), **settings)
-    if not learner.categories:
-        return "–"
-    good, odd = (
-        np.array(measures.scores(learner, pictures(folder / "test" / kind, SETS[folder.name])))
-        for kind in ("normal", "odd")
+    basis = basis_at(lattice(4, 4, min(learner.shape) / 6), learner.shape)
+    return np.array(
+        [reading_of(learner, image).sight.alignment.in_source(basis).view(float) for image in images]
     )
-    return f"{np.mean(good[:, None] > odd):.3f}"
+
+
+def face_figures(data: Path, seed: int, settings) -> Figures:
+    faces, unseen = (pictures(data / "lfpw" / split) for split in ("train", "test"))
+    learner = learned(faces, seed, max_categories=1, **settings)  # so that every face has the same parts
+    has_parts = bool(learner.snapshot().parts)
+    describe = measures.part_places if has_parts else grid_places
+    yield (
+        "Landmark error, `lfpw` (%)",
+        measures.landmark_error(data, lambda images: describe(learner, images)),
+    )
+    yield (
+        "Best 16 parts found, in unseen faces",
+        measures.found_rate(learner, unseen) if has_parts else np.nan,
+    )
+    clutter = [image[:92] for image in pictures(data / "clutter")[:200]]
+    yield "… and in clutter", measures.found_rate(learner, clutter) if has_parts else np.nan
+    yield "Marks from one picture (%)", parts.face_mark_error(data, learner)
+
+
+def set_figures(data: Path, seed: int, settings) -> Figures:
+    for name in ("cars", "motorbikes", "bottles", "nuts", "trays"):
+        train, good, _ = measures.labelled(data / name)
+        learner = learned(train, seed, **settings)
+        yield f"AUROC, `{name}`", measures.auroc(data / name, partial(measures.scores, learner))
+        if name == "cars":
+            found = [learner.find(street) for street in pictures(data / "streets")]
+            yield (
+                "… cars found in `streets`",
+                streams.recall_at_equal_error(found, streams.boxes(data / "streets")),
+            )
+    details = [
+        sum(part.found and not part.whole for part in match.parts) for match in learner.match_many(good)
+    ]
+    yield "… details found on a tray", np.mean(details)
+    yield "… the absent item named", parts.tray_figures(data / "trays", learner).named
+
+
+def figures(data: Path, seeds: int, settings, stopped) -> dict[str, float]:
+    with ExitStack() as stack:
+        for owner, function in stopped:
+            stack.enter_context(mock.patch.object(owner, function, lambda *_: False))
+        runs = [
+            dict([*face_figures(data, seed, settings), *set_figures(data, seed, settings)])
+            for seed in range(seeds)
+        ]
+    return {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets; see docs/quality.md")
-    data = parser.parse_args().data
-    columns = ["", "Landmark error", "Best 16 found", "ms a face", *(f"`{name}`" for name in SETS)]
-    print("|", " | ".join(columns), f"|\n|{'---|' * len(columns)}")
-    for name, (settings, stopped) in VARIANTS.items():
-        with ExitStack() as stack:
-            for owner, method in stopped:
-                stack.enter_context(mock.patch.object(owner, method, lambda *_: False))
-            row = [name, *face_figures(data, settings), *(auroc(data / each, settings) for each in SETS)]
-        print("|", " | ".join(row), "|", flush=True)
+    parser.add_argument("--seeds", type=int, default=3, help="how many seeds and orders")
+    args = parser.parse_args()
+    columns = [figures(args.data, args.seeds, *variant) for variant in VARIANTS.values()]
+    print("| |", " | ".join(VARIANTS), f"|\n|---|{'---|' * len(VARIANTS)}")
+    for name in columns[0]:
+        digits = 3 if name.startswith("AUROC") else 1 if columns[0][name] > 1 else 2
+        print(
+            f"| {name} |", " | ".join(f"{each[name]:.{digits}f}".replace("nan", "–") for each in columns), "|"
+        )
 
 
 if __name__ == "__main__":

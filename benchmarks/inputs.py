@@ -79,7 +79,7 @@ def jpeg_rows(data: Path, endpoint: str) -> list[Row]:
         rounds = [[seconds(way) for way in ways.values()] for _ in range(ROUNDS)]
     decoding, *others = JPEGS / np.median(rounds, axis=0)
     return [
-        Row(f"1080p JPEG files, {name}", f"{rate / decoding:.0%} of decoding ({rate:.0f}/s)", "70%", "90%")
+        Row(f"1080p JPEG files, {name}", f"{rate / decoding:.0%} of decoding ({rate:.0f}/s)")
         for name, rate in zip(list(ways)[1:], others, strict=True)
     ]
 

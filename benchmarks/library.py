@@ -1,96 +1,56 @@
-"""The library beside its peers, stage by stage and feature by feature: python -m benchmarks.library DATA."""
+"""The library, stage by stage and call by call: python -m benchmarks.library DATA."""
 
 import itertools
+import os
+import subprocess
+import sys
 import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from skimage import color, transform
-from skimage import data as samples
 
-from benchmarks import measures, peers
-from benchmarks.timing import Row, faces, print_rows, repeated, seconds
+from benchmarks import measures, peers, views
+from benchmarks.timing import Row, faces, mean_times, ms, print_rows, repeated, seconds
 from partwise_learner import Learner, merge
 from partwise_learner.figures.canvas import to_png
 from partwise_learner.figures.parts import draw_snapshot
-from partwise_learner.images import to_frame, whole_frame
+from partwise_learner.images import to_frame
+from partwise_learner.model.recognition import recognise
 from partwise_learner.model.report import report
-from partwise_learner.pose.edges import image_maps
-from partwise_learner.regions import find_borders, make_hypotheses, region_tree
 
-TURN = 50  # images that each contestant takes before the next has its turn
-
-
-def mean_times(contestants, images) -> list[float]:
-    """Each one's mean seconds an image. They take turns, so that all meet the same machine."""
-    turns = [images[at : at + TURN] for at in range(0, len(images), TURN)]
-    times = [[sum(seconds(each, image) for image in turn) for each in contestants] for turn in turns]
-    return list(np.sum(times, axis=0) / len(images))
-
-
-def ms(time: float) -> str:
-    return f"{1000 * time:.2f} ms"
-
-
-def peer_rows(images) -> list[Row]:
-    learner, assembled = measures.learned(images), peers.Assembled()
-    for image in images[:TURN]:
-        assembled(image)
-    ours, *others = mean_times(
-        [learner.learn_one, assembled, peers.watershed, peers.quasi_flat_zones], images
-    )
-    names = [
-        "scikit-image and artlib",
-        "Higra's watershed, segmenting only",
-        "Higra's quasi-flat zones, segmenting only",
-    ]
-    targets = [("50×", "100×"), ("2×", "4×"), ("", "2×")]
-    return [
-        Row(f"learn_one against {name}", f"{other / ours:.1f}× ({ms(ours)} against {ms(other)})", *target)
-        for name, other, target in zip(names, others, targets, strict=True)
-    ]
-
-
-def full_size_row() -> Row:
-    pictures = [samples.camera(), color.rgb2gray(samples.astronaut()), color.rgb2gray(samples.coffee())]
-    images = [(transform.resize(picture, (480, 640)) * 255).astype(np.uint8) for picture in pictures] * 5
-    ours, peer = mean_times([region_tree, peers.quasi_flat_zones], images)
-    return Row(
-        "region tree at 640×480 against quasi-flat zones",
-        f"{peer / ours:.1f}× ({ms(ours)} against {ms(peer)})",
-        "4×",
-        "8×",
-    )
+_WARM_UP = "import partwise_learner as p; p.Learner.warm_up(); p.ViewRecognizer.warm_up()"
 
 
 def stage_rows(images) -> list[Row]:
-    learner, times = measures.learned(images), {}
-    model, settings, (category,) = learner._model, learner.settings, learner.categories
+    """Each stage runs once for an image, in a step's order, and finds the earlier ones done."""
+    learner, times = measures.learned(images), Counter()
+    model, (category,) = learner._model, learner.categories
+
+    def timed(name, action, *arguments):
+        started = time.perf_counter()
+        result = action(*arguments)
+        times[name] += time.perf_counter() - started
+        return result
+
     for image in measures.shuffled(images, 1):
-        ready = learner.prepare(whole_frame(image))
-        view, reading = ready.view(category.shape), model.read(ready)
-        tree, borders, _ = view.regions
-        stages = {
-            "working frame": (whole_frame, image),
-            "region tree": (region_tree, view.gray),
-            "borders": (find_borders, view.gray, tree),
-            "hypotheses": (make_hypotheses, tree, borders, settings.merge_order),
-            "edge maps": (image_maps, view.pixels, view.gray, view.corner),
-            "pose, match and appearance": (model.read, ready),
-            "… of which pose": (category.aligner.search.align, view.edges),
-            "the Match object": (report, model, ready, reading, False),
-            "update and re-ranking": (model.learn, ready, reading),
-        }
-        for name, call in stages.items():
-            times.setdefault(name, []).append(seconds(*call))
-    return [Row(f"stage: {name}", ms(np.mean(each))) for name, each in times.items()]
+        picture = timed("taking the picture in", learner._prepare, image, False)
+        view = timed("edge maps", picture.view, category.shape)
+        seen = timed("pose and appearance", recognise, [category], picture, False)
+        timed("regions and hypotheses", getattr, view, "regions")
+        reading = timed("the networks", model.reading, picture, seen)
+        timed("the verdict and the `Match`", report, model, picture, reading, False)
+        timed("learning and ranking", model.learn, picture, reading)
+    return [Row(f"stage: {name}", ms(spent / len(images))) for name, spent in times.items()]
 
 
 def input_rows(data: Path) -> list[Row]:
     rng = np.random.default_rng(0)
-    views = sorted((data / "coil20" / "test" / "obj3").iterdir())
     inputs = {
-        "a turning toy, 128×128": repeated(measures.pictures(views[0].parent), 300),
+        "faces": faces(data),
+        "a turning toy, 128×128": repeated(measures.pictures(data / "coil20/test/obj3"), 300),
         "colour bottles, 200×400": measures.pictures(data / "bottles" / "train"),
         "clutter": measures.pictures(data / "clutter"),
         "white noise": list(rng.integers(0, 256, (300, 112, 92), np.uint8)),
@@ -109,7 +69,7 @@ def input_rows(data: Path) -> list[Row]:
             ],
             images,
         )
-        rows.append(Row(f"learn_one, {name}", f"{ms(ours)}; {peer / ours:.1f}× Higra's watershed"))
+        rows.append(Row(f"learn_one from empty, {name}", f"{ms(ours)}; {peer / ours:.1f}× Higra's watershed"))
     return rows
 
 
@@ -123,8 +83,8 @@ def feature_rows(images) -> list[Row]:
         "learn_one, default preset, 20 starts": Learner(starts=20).learn_one,
     }
     rows = [
-        Row(name, ms(time))
-        for name, time in zip(steps, mean_times(steps.values(), images[:200]), strict=True)
+        Row(name, ms(spent))
+        for name, spent in zip(steps, mean_times(steps.values(), images[:200]), strict=True)
     ]
     other = measures.learned(images, 1)
     with tempfile.TemporaryDirectory() as folder:
@@ -151,11 +111,22 @@ def stream_rows(images, lengths) -> list[Row]:
     ]
 
 
-def measure(data: Path, lengths=(100, 10_000, 100_000)) -> list[Row]:
+def first_run_row() -> Row:
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        spent = seconds(lambda: subprocess.run([sys.executable, "-c", _WARM_UP], env=environment, check=True))
+    return Row("compiling, on the first run", f"{spent:.0f} s")
+
+
+def measure(data: Path) -> Iterator[Row]:
     Learner.warm_up()
     images = faces(data)
-    headline = [*peer_rows(images), full_size_row(), *stage_rows(images)]
-    return headline + input_rows(data) + feature_rows(images) + stream_rows(images, lengths)
+    yield from stage_rows(images)
+    yield from input_rows(data)
+    yield from feature_rows(images)
+    yield from stream_rows(images, (100, 10_000))
+    yield from (Row(f"views, {row.measure}", f"{row.value:.2f} {row.unit}") for row in views.speed())
+    yield first_run_row()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The first paper's experiment, with controls: python -m benchmarks.paper DATA. See docs/paper.md."""
+"""Perrin et al.'s experiment, with controls: python -m benchmarks.paper DATA. See docs/paper.md."""
 
 import argparse
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The figures of the first paper's experiment that set several models side by side."""
+"""The figures of Perrin et al.'s experiment that set several models side by side."""
 
 import numpy as np
 from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""The first paper's procedure: a model from each prototype, each in its own order, and their consensus."""
+"""Perrin et al.'s procedure: a model from each prototype, each in its own order, and their consensus."""
 
 from typing import Any, NamedTuple
 

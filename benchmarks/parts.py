@@ -77,13 +77,13 @@ def mark_error(learner: Learner, marked, tested, unit=1.0) -> float:
     return float(np.median(errors))
 
 
-def face_mark_error(data: Path, seed: int = 0) -> float:
+def face_mark_error(data: Path, learner: Learner) -> float:
     """In % of the eye distance."""
     train, test = (
         (pictures(data / "lfpw" / split), measures.landmarks(data, split)) for split in ("train", "test")
     )
     eyes = np.linalg.norm(test[1][:, 0:2] - test[1][:, 2:4], axis=1)
-    return mark_error(learned(train[0], seed), train, test, eyes[:, None] / 100)
+    return mark_error(learner, train, test, eyes[:, None] / 100)
 
 
 def wing_mark_error(data: Path, seed: int = 0) -> float:
@@ -96,6 +96,23 @@ def wing_mark_error(data: Path, seed: int = 0) -> float:
     return mark_error(learned(wings[0], seed), wings, wings)
 
 
+def explanation_figures(folder: Path, seed: int) -> tuple[float, float]:
+    """A detail or a region is at the fault if its centre is within 3 % of the picture's width of that."""
+    matches, near = (
+        learned(pictures(folder / "train"), seed).match_many(pictures(folder / "test" / "odd")),
+        [],
+    )
+    for match, path in zip(matches, sorted((folder / "masks").rglob("*.png")), strict=True):
+        fault = np.argwhere(np.asarray(Image.open(path).convert("L")))
+        for each in match.unexpected + [
+            part for part in match.parts if part.id in match.missing and not part.whole
+        ]:
+            near.append(np.linalg.norm(fault - (each.y, each.x), axis=1).min() < 0.03 * match.source_shape[1])
+    return np.mean(
+        [bool(match.missing or match.displaced or match.unexpected) for match in matches]
+    ), np.mean(near)
+
+
 def rows(data: Path, seeds) -> Iterator[tuple[str, str]]:
     trays = pictures(data / "trays" / "train", "*.jpg")
     names = "mask IoU", "distance (pixels)", "AUROC", "odd, and the right part named", "false alarms"
@@ -105,8 +122,13 @@ def rows(data: Path, seeds) -> Iterator[tuple[str, str]]:
         ]
         for name, values in zip(names, zip(*figures, strict=True), strict=True):
             yield f"`trays`, from {count} images: {name}", spread(values, 2)
-    yield "Marks, `lfpw` (% of the eye distance)", spread([face_mark_error(data, seed) for seed in seeds], 1)
+    errors = [face_mark_error(data, learned(pictures(data / "lfpw" / "train"), seed)) for seed in seeds]
+    yield "Marks, `lfpw` (% of the eye distance)", spread(errors, 1)
     yield "Marks, `wings` (pixels)", spread([wing_mark_error(data, seed) for seed in seeds], 1)
+    for name in ("bottles", "necks", "nuts"):
+        explained, true = zip(*(explanation_figures(data / name, seed) for seed in seeds), strict=True)
+        yield f"`{name}`: faulty items with a part or a region named", spread(explained, 2)
+        yield "… named details and regions that are at the fault", spread(true, 2)
 
 
 def main() -> None:

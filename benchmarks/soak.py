@@ -71,7 +71,7 @@ def main() -> None:
     first, last = stages[0], stages[-1]
     print(
         f"At ten times the length: time an image {last.ms_an_image / first.ms_an_image - 1:+.1%}, "
-        f"memory {last.memory_mb / first.memory_mb - 1:+.1%} (required: within 10%, and under 500 MB)"
+        f"memory {last.memory_mb / first.memory_mb - 1:+.1%}"
     )
 
 

@@ -17,8 +17,6 @@ TURN = 50  # images that each contestant takes before the next has its turn
 class Row(NamedTuple):
     path: str
     measured: str
-    required: str = ""
-    goal: str = ""
 
 
 def seconds(action: Callable[..., object], *arguments: object) -> float:
@@ -52,7 +50,11 @@ def print_rows(description: str, measure: Callable[[Path], Iterable[Row]]) -> No
     """Be a benchmark's command: take the data folder, and print a Markdown table."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of data sets; see docs/quality.md")
-    data = parser.parse_args().data
-    print("| Path | Measured | Required | Goal |\n|---|---|---|---|")
-    for row in measure(data):
+    print_table(measure(parser.parse_args().data))
+
+
+def print_table(rows: Iterable[Row]) -> None:
+    print("| Path | Measured |\n|---|---|")
+    for row in rows:
         print("|", " | ".join(row), "|", flush=True)
+    print()

@@ -9,7 +9,7 @@ from ..parts.wholes import MASK_SIDE
 from ..results import Outline
 from .category import Category
 
-SHAPE_THRESHOLD = 0.6  # of a map's maximum, as in the first paper
+SHAPE_THRESHOLD = 0.6  # of a map's maximum, as in Perrin et al.
 LEAST_SAMPLES = 8  # with fewer, a region's map would be the outline that it had in one image
 _MOST_CORNERS = 48  # more are truer to a ragged outline, and make a snapshot larger
 _CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16)
