@@ -23,7 +23,6 @@ from partwise_learner.images import whole_frame
 
 SIZES = {"64×64": ((64, 64), 200), "640×480": ((640, 480), 60), "4K": ((3840, 2160), 8)}  # and images timed
 KINDS = [samples.chelsea, samples.coffee, samples.astronaut, samples.rocket]
-ODD = 3  # the exit status of `match` for an odd picture
 LEARNED = 80  # images of each kind
 
 
@@ -67,7 +66,7 @@ class Bench:
         """With its start, which is shared among the pictures."""
         started = time.perf_counter()
         done = subprocess.run([*PARTWISE, *words, *self.connect], capture_output=True, text=True)
-        if done.returncode not in (0, ODD):
+        if done.returncode:
             raise SystemExit(done.stderr)
         return (time.perf_counter() - started) / self.count
 

@@ -100,8 +100,6 @@ def recognition(
             yield Row(f"{name}, {known} learned: {outcome}, mean", shares.mean(), "%")
             if known == most:
                 yield Row(f"{name}, {known} learned: {outcome}, worst", shares.min(), "%")
-    passed = np.sum((named >= 90) & (refused >= 85))
-    yield Row(f"{name}, {most} learned: sets with 90 % and 85 %", passed, f"of {LEFT_OUT_SETS}")
 
 
 def exact_accuracy(model: ViewRecognizer, train: list[View], test: list[View]) -> float:

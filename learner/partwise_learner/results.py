@@ -270,7 +270,7 @@ class Patch(Result, frozen=True):
             return np.clip(inside + 1, 0, cells + 1).astype(np.intp)
 
         rows = indices(self.source_shape[0], top, height, self.picture.shape[0])
-        return pixels[np.ix_(rows, indices(self.source_shape[1], left, width, self.picture.shape[1]))]
+        return pixels.take(indices(self.source_shape[1], left, width, self.picture.shape[1]), 1).take(rows, 0)
 
 
 class LocatedPart(Result, frozen=True, omit_defaults=True, gc=False):

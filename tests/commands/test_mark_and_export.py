@@ -107,8 +107,8 @@ def test_marks_reach_the_csv_and_a_picture_may_be_inside_its_labelme_file(truths
     capsys.readouterr()
     assert run("match", "in/0.png", "--csv") == 0
     header, row = (line.split(",") for line in capsys.readouterr().out.splitlines())
-    assert header[-4:] == ["mark_disc_x", "mark_disc_y", "mark_a=b_x", "mark_a=b_y"]
-    assert [*map(float, row[-4:])] == pytest.approx([*middle(truths[0]["disc"]), 9.5, 8], abs=0.5)
+    assert header[-5:-1] == ["mark_disc_x", "mark_disc_y", "mark_a=b_x", "mark_a=b_y"]
+    assert [*map(float, row[-5:-1])] == pytest.approx([*middle(truths[0]["disc"]), 9.5, 8], abs=0.5)
 
 
 @pytest.mark.parametrize(

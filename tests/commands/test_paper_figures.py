@@ -1,4 +1,4 @@
-"""The first paper's outputs, from the library and from `partwise model`, and its experiment's consensus."""
+"""Perrin et al.'s outputs, from the library and from `partwise model`, and its experiment's consensus."""
 
 import io
 from pathlib import Path

@@ -95,3 +95,11 @@ def test_the_default_threshold_catches_what_the_best_one_would(data):
 def test_raw_streams(data, section, least):
     for (name, figure), required in zip(section(data, seed=0), least, strict=False):
         assert figure >= required, name
+
+
+def test_many_shards_of_a_varied_class_keep_their_parts(data):
+    """Each leaves its worst fits in its pool. The same few shards stand for many."""
+    faces = pictures(data / "lfpw" / "train")
+    merged = merge([learned(faces[start::10]) for start in range(10)] * 5)
+    assert merged.snapshot().status != "no structure"
+    assert measures.landmark_error(data, lambda images: measures.part_places(merged, images)) < 7

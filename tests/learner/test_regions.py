@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import measure
+from skimage.measure import find_contours
 
 from partwise_learner import BadInput
 from partwise_learner.regions import find_borders, hypotheses, make_hypotheses, region_tree
 from partwise_learner.regions.borders import knee
+from partwise_learner.regions.contours import ring_at
 from partwise_learner.regions.segment import MAX_REGIONS
 from scenes import scene
 
@@ -118,3 +120,14 @@ def test_label_maps_that_are_not_nested_are_refused():
     gray, (rows, columns) = np.zeros((8, 8), np.uint8), np.indices((8, 8))
     with pytest.raises(BadInput, match="not nested"):
         region_tree(gray, 2, [rows // 4, columns // 2])
+
+
+@given(st.integers(0, 1000))
+def test_a_ring_is_the_longest_of_scikit_images_contours(seed):
+    values = ndimage.gaussian_filter(np.random.default_rng(seed).random((14, 11)), 0.7)
+    lines = [line[:-1] @ (1j, 1) - 1 - 1j for line in find_contours(np.pad(values, 1), 0.5)]
+    ring = ring_at(values, 0.5)
+    assert len(ring) == max(map(len, lines))
+    assert any(
+        len(line) == len(ring) and abs(line[:, None] - ring).min(axis=0).max() < 1e-3 for line in lines
+    )

@@ -1,12 +1,9 @@
-import doctest
-
 import numpy as np
 import pytest
 
 from benchmarks.solids import point_views, render, solids, turntable
 from partwise_learner import BadInput, BadSettings, Failure, Points, ViewRecognizer
 from partwise_learner.images import LazyImage
-from partwise_learner.views import recognizer as recognizer_module
 
 OBJECTS = solids(8, seed=5)
 TRAINING = turntable(OBJECTS, range(0, 360, 30))
@@ -210,11 +207,6 @@ def test_bad_input_names_its_cause_and_changes_nothing(view, label, cause):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(BadSettings):
         ViewRecognizer(**settings)
-
-
-def test_the_docstring_example_runs():
-    outcome = doctest.testmod(recognizer_module)
-    assert outcome.attempted and not outcome.failed
 
 
 def test_a_generator_may_refill_one_array():

@@ -62,9 +62,13 @@ class Coco:
         )
 
     def add_part(self, id_: int, mask: np.ndarray, box: list[int], owner: int) -> None:
-        segmentation = {"size": list(mask.shape), "counts": _run_lengths(mask)}
+        segmentation = {"size": list(mask.shape), "counts": _run_lengths(mask, box[0], box[2])}
         self._annotate(
-            self._parts[id_], bbox=box, area=int(mask.sum()), segmentation=segmentation, object=owner
+            self._parts[id_],
+            bbox=box,
+            area=int(np.count_nonzero(mask)),
+            segmentation=segmentation,
+            object=owner,
         )
 
     def document(self) -> Record:
@@ -82,7 +86,7 @@ class Coco:
         return len(self.annotations)
 
 
-def _run_lengths(mask: np.ndarray) -> list[int]:
-    """Down the columns, starting with a run of zeros."""
-    changes = np.flatnonzero(np.diff(mask.ravel(order="F"), prepend=False))
-    return np.diff(changes, prepend=0, append=mask.size).tolist()
+def _run_lengths(mask: np.ndarray, left: int, width: int) -> list[int]:
+    """Down the columns, starting with a run of zeros. Only these columns hold any of the mask."""
+    changes = np.flatnonzero(np.diff(mask[:, left : left + width + 1].ravel(order="F"), prepend=False))
+    return np.diff(changes + left * len(mask), prepend=0, append=mask.size).tolist()

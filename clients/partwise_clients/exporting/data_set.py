@@ -3,6 +3,7 @@
 import cmath
 import math
 import re
+import zlib
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -57,8 +58,8 @@ class DataSet:
         self._save(aligned(pixels, match, self._shapes[category]), f"aligned/{category}/{name}")
         for part in match.parts:
             mask = part.mask if part.id in self._part_folders else None
-            if mask is not None and (box := Image.fromarray(mask).getbbox()):
-                left, top, right, bottom = box
+            if mask is not None and mask.any():
+                (left, right), (top, bottom) = _span(mask.max(axis=0)), _span(mask.max(axis=1))
                 self._coco.add_part(part.id, mask, [left, top, right - left, bottom - top], owner)
                 self._save(
                     Image.fromarray(pixels[top:bottom, left:right]),
@@ -68,7 +69,7 @@ class DataSet:
     def _save(self, picture: Image.Image, name: str) -> None:
         path = self._folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        picture.save(path, compress_level=1)
+        picture.save(path, compress_type=zlib.Z_RLE, compress_level=1)
 
 
 def aligned(pixels: np.ndarray, match: Match, shape: tuple[int, int]) -> Image.Image:
@@ -84,6 +85,10 @@ def aligned(pixels: np.ndarray, match: Match, shape: tuple[int, int]) -> Image.I
         size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC
     )
     return upright.resize((_ENLARGED * width, _ENLARGED * height))
+
+
+def _span(flags: np.ndarray) -> tuple[int, int]:
+    return int(flags.argmax()), len(flags) - int(flags[::-1].argmax())
 
 
 def _plain(text: str) -> str:

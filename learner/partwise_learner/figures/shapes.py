@@ -1,9 +1,10 @@
 """Parts as lightly filled outlines, with labels that keep clear of each other."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from contourpy import contour_generator
 from matplotlib import patches
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -13,7 +14,6 @@ from matplotlib.text import Annotation
 from matplotlib.transforms import BboxBase
 from scipy import ndimage
 
-from ..contours import longest_contour
 from ..results import LocatedPart, Part, Patch, Sighting
 
 _FILL = 0.22  # more hides the picture
@@ -60,8 +60,11 @@ def show_shapes(panel: Axes, shapes: Sequence[Shape]) -> None:
 def _traced(patch: Patch) -> np.ndarray:
     (left, top, width, height), pixels = patch.box, np.pad(np.asarray(patch.picture) > 0, 2)
     smooth = ndimage.gaussian_filter(pixels.astype(float), 0.6)
-    ring = longest_contour(smooth, smooth.max() / 2)
-    return (ring - 1.5) * (width, height) / patch.picture.shape[::-1] + (left - 0.5, top - 0.5)
+    lines: Any = contour_generator(z=smooth).lines(smooth.max() / 2)
+    return (max(lines, key=len)[:-1] - 1.5) * (width, height) / patch.picture.shape[::-1] + (
+        left - 0.5,
+        top - 0.5,
+    )
 
 
 def _label(panel: Axes, shape: Shape) -> Annotation:

@@ -1,4 +1,4 @@
-"""Any file or array to one working frame. Nothing here needs Numba."""
+"""Any file or array to one working frame. Only the face cropper needs Numba."""
 
 from .cropping import Cropper, Cropping
 from .frame import Frame, Shape

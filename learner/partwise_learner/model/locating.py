@@ -10,11 +10,12 @@ from ..parts.features import PIXEL_VARIANCE
 from ..parts.graph import Graph, axes_of
 from ..parts.wholes import Located
 from ..pose.sampling import warped
+from ..regions.contours import ring_at
 from ..regions.hypotheses import COV_XY, VAR_X, VAR_Y, X, Y
 from ..results import Ellipse, LocatedPart, Outline, Sighting
 from .categories import Reading
 from .explain import Faults
-from .outlines import as_outline, ring_at, usual_ring
+from .outlines import as_outline, usual_ring
 from .patches import region_mask, region_patch, whole_patch
 
 _NEIGHBOURLY = 0.5  # the share of its neighbours' mean displacement that an unfound part is given

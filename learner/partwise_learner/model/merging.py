@@ -69,8 +69,11 @@ def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
         for picture in (each for category in other.categories for each in category.pictures):
             model.offer(picture, calibrate=True)
     for other in others:
-        for picture in other._model.pool:  # those that belong to a settled category have calibrated it
-            model.offer(picture, calibrate=all(category.pictures for category in other.categories))
+        young = all(category.pictures for category in other.categories)
+        for picture in other._model.pool:
+            # A settled category's worst fits have calibrated it. Learned in a row, they would unsettle it.
+            if young or not ((reading := model.read(picture)) and reading.member):
+                model.offer(picture, calibrate=young)
     if any(other.images for other in others):
         model.offer_pool()
     # Another's category ids mean nothing here. Where two models have one name, the leader's mark counts.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..contours import longest_contour
 from ..parts.graph import ellipses
 from ..parts.tracking import SIDE
 from ..parts.wholes import MASK_SIDE
+from ..regions.contours import ring_at
 from ..results import Outline
 from .category import Category
 
@@ -37,10 +37,6 @@ def usual_ring(category: Category, row: int) -> np.ndarray:
 
 
 def as_outline(ring: np.ndarray) -> Outline:
-    thinned = np.array(ring[:: -(-len(ring) // _MOST_CORNERS)], complex).round(1)
-    return list(zip(thinned.real.tolist(), thinned.imag.tolist(), strict=True))
-
-
-def ring_at(values: np.ndarray, level: float) -> np.ndarray:
-    """The longest contour, as x + iy."""
-    return longest_contour(values, level) @ np.array([1, 1j])
+    thinned = np.array(ring[:: -(-len(ring) // _MOST_CORNERS)], complex)
+    coordinates = (np.rint(10 * thinned.view(float)) / 10).tolist()
+    return list(zip(coordinates[::2], coordinates[1::2], strict=True))
