@@ -74,7 +74,7 @@ class OnlineModel(ABC):
 
     @abstractmethod
     def prepare(self, sample: Any, label: str | None = None) -> Any:
-        """Do the work on a `Frame` (or `Points`) that depends on the settings alone. Safe on any thread."""
+        """Do ahead of time what can be done for a `Frame` (or `Points`). Safe on any thread."""
 
     @abstractmethod
     def learn(self, prepared: Any, *, anomaly_map: Mapped = False, brief: bool = False) -> msgspec.Struct:

@@ -110,7 +110,7 @@ class Aligner:
         """The fine search, from a placement or on the whole picture."""
         view = picture.view(self.shape, placement)
         if self._aligns and not picture.useless:
-            return Alignment(view, *self.search.align(view.edges))
+            return Alignment(view, *view.aligned_by(self.search))
         return Alignment(view, identity(), self.template.information)
 
     def appearance(self, alignment: Alignment, fill: np.ndarray | None = None) -> Appearance:

@@ -322,6 +322,7 @@ class Learner(OnlineModel):
         for category in self.categories[:1]:
             if not category.aligner.searches:
                 _ = picture.view(category.shape).regions
+                category.aligner.align(picture, None)
         return picture
 
     def learn(self, prepared: Prepared, *, anomaly_map: Mapped = False, brief: bool = False) -> Match:

@@ -18,6 +18,7 @@ from ..pose.detector import Placement
 from ..pose.edges import Map, image_maps
 from ..pose.grid import shrink_for
 from ..pose.resizing import gray_of, resized, turned
+from ..pose.search import Search
 from ..pose.window import EVERYWHERE, Window, blank_outside
 from ..regions import Borders, Hypotheses, RegionTree, find_borders, make_hypotheses, region_tree
 from ..settings import Settings
@@ -72,6 +73,7 @@ class View:
             self.window = Window(centre, zoom, _middle(picture.gray.shape) - _SEAM * abs(zoom) * (1 + 1j))
             self.to_source = picture.way_to_source(Placement(centre - zoom * middle, zoom))
         self.gray = gray_of(self.pixels)
+        self._aligned: tuple[Search, tuple[np.ndarray, np.ndarray]] | None = None
         self.edges, self.tones = image_maps(self.pixels, self.gray, self.corner, shrink_for(shape))
         if placement:
             blank_outside(self.edges, self.window)
@@ -84,6 +86,12 @@ class View:
         return Segmentation(
             tree, borders, make_hypotheses(tree, borders, settings.merge_order, settings.weak_share)
         )
+
+    def aligned_by(self, search: Search) -> tuple[np.ndarray, np.ndarray]:
+        """The search's answer. The last is kept, as another thread may have worked it out ahead of time."""
+        if not self._aligned or self._aligned[0] is not search:
+            self._aligned = search, search.align(self.edges)
+        return self._aligned[1]
 
     def in_source(self, places: np.ndarray) -> np.ndarray:
         """The caller's x + iy for those of `pixels`."""

@@ -26,7 +26,7 @@ class Search(NamedTuple):
     Attributes
     ----------
     filters, precision, leading
-        The template's.
+        Copies of the template's, so that another thread can search while it learns.
     to_leading : (2 TERMS,)
         Gives how far a bend is along the leading one.
     sure : float
@@ -64,9 +64,9 @@ class Search(NamedTuple):
             cells + 2 * (shift + SWING) for cells, shift in zip(grid.cells, grid.shifts, strict=True)
         )
         return cls(
-            filters=template.filters,
-            precision=template.precision,
-            leading=template.leading,
+            filters=template.filters.copy(),
+            precision=template.precision.copy(),
+            leading=template.leading.copy(),
             to_leading=template.precision @ template.leading.view(np.float32),
             sure=_SURE * SHARPNESS * float(template.own_fit[0]),
             voters=voters,

@@ -12,7 +12,7 @@ def ring_at(values: np.ndarray, level: float) -> np.ndarray:
 
 @kernel
 def _longest_ring(values: np.ndarray, level: float) -> np.ndarray:
-    passed, ring = np.zeros(values.shape, np.bool_), np.empty(4 * values.size, np.complex128)
+    passed, ring = np.zeros(values.shape, np.bool_), np.empty(4 * values.size, np.complex64)
     longest, start = 0, (0, 0)
     for y in range(values.shape[0]):
         for x in range(values.shape[1]):
