@@ -22,7 +22,7 @@ HEADER, PIXELS = learning(IMAGES[0], id=7)
 on_one_daemon = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
 
 
-def with_sample(*fields):
+def with_sample(**fields):
     return HEADER | {"sample": HEADER["sample"] | fields}
 
 
@@ -112,7 +112,7 @@ headers = (
     | st.dictionaries(st.sampled_from(FIELDS), values, max_size=2).map(lambda fields: HEADER | fields)
     | st.dictionaries(
         st.sampled_from(["size", "shape", "channels", "box", "source_shape", "source", "exposure"]), values
-    ).map(lambda fields: with_sample(*fields))
+    ).map(lambda fields: with_sample(**fields))
     | st.builds(
         lambda at, byte: (packed := msgpack.packb(HEADER))[:at] + byte + packed[at + 1 :],
         st.integers(0, 60),

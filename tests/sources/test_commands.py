@@ -187,9 +187,15 @@ def test_a_saved_model_matches_as_the_daemon_does(partwise, daemon, client):
     client.learn_many(ROBOTS)
     Path("robots.model").write_bytes(client.export())
     save("robots", ROBOTS[:3])
-    through_daemon = partwise("match", "robots", "--csv").out
+
+    def rows(*options):
+        table = list(csv.reader(io.StringIO(partwise("match", "robots", "--csv", *options).out)))
+        assert len(table) == 4 and table[0][-1] == "time"  # last, so that it moves no other column
+        return [row[:-1] for row in table]
+
+    through_daemon = rows()
     daemon.kill()
-    assert partwise("match", "robots", "--csv", "--file", "robots.model").out == through_daemon
+    assert rows("--file", "robots.model") == through_daemon
 
 
 def test_results_of_a_crop_are_in_the_whole_pictures_pixels(partwise, client):
