@@ -19,7 +19,7 @@ from partwise_daemon.wire.replies import (
     Verdict,
     VerdictCounts,
 )
-from partwise_daemon.wire.samples import pack_sample
+from partwise_daemon.wire.samples import as_text, pack_sample
 from partwise_learner.errors import BadInput
 from partwise_learner.images import whole_frame
 from partwise_learner.images.frame import Shape
@@ -314,9 +314,9 @@ class Client:
             until=_seconds(until),
             at=at,
             learned=learned,
-            source=source,
-            sender=sender,
-            reason=reason,
+            source=_as_kept(source),
+            sender=_as_kept(sender),
+            reason=_as_kept(reason),
             before=before,
             offset=offset,
             limit=limit,
@@ -423,6 +423,11 @@ class Client:
     def _change(self, request: protocol.Request, *more: Any) -> Any:
         self._pipeline.info = None
         return self._connection.call(request, *more)
+
+
+def _as_kept(text: str | None) -> str | None:
+    """A name that is not UTF-8 is kept with escapes. What is no text at all is for the daemon to refuse."""
+    return as_text(text) if isinstance(text, str) else text
 
 
 def _seconds(time: float | datetime | None) -> float | None:
