@@ -1,6 +1,13 @@
 """The errors that a client raises, beside the learner's."""
 
-from partwise_daemon.wire.errors import Conflict, Frozen, NoSuchModel, NoSuchVerdict, StorageError
+from partwise_daemon.wire.errors import (
+    AccessDenied,
+    Conflict,
+    Frozen,
+    NoSuchModel,
+    NoSuchVerdict,
+    StorageError,
+)
 from partwise_learner.errors import PartwiseError
 
 __all__ = ["AccessDenied", "Conflict", "Frozen", "NoDaemon", "NoSuchModel", "NoSuchVerdict", "StorageError"]
@@ -8,7 +15,3 @@ __all__ = ["AccessDenied", "Conflict", "Frozen", "NoDaemon", "NoSuchModel", "NoS
 
 class NoDaemon(PartwiseError, ConnectionError):
     """No daemon answers. Images that were sent but not acknowledged may or may not have been learned."""
-
-
-class AccessDenied(PartwiseError, PermissionError):
-    """The daemon does not accept this client's key, or its lack of one."""

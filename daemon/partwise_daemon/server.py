@@ -22,6 +22,7 @@ from .models.registry import Registry
 from .models.writer import Writer
 from .net.access import Guard
 from .net.local import LocalCalls
+from .net.owners import Owners
 from .net.publisher import Publisher
 from .net.router import Router
 from .service import Service
@@ -115,6 +116,9 @@ class Daemon:
             requests.router_mandatory = True
             requests.sndhwm = 8 * WINDOW
             requests.maxmsgsize = MAX_PART_BYTES + 1024  # room for CURVE's overhead
+            owners = None
+            if keys is None and endpoint.port is not None:  # every user of the machine can connect
+                owners = stack.enter_context(contextlib.closing(Owners(requests)))
             endpoint = endpoint.bind(requests)
             stream = stack.enter_context(_listener(context, zmq.XPUB, guard))
             stream.xpub_verbose = True
@@ -127,7 +131,7 @@ class Daemon:
             activity = Activity()
             pool = stack.enter_context(ThreadPoolExecutor(_preparers(), "prepare"))
             self._local = stack.enter_context(contextlib.closing(LocalCalls(activity.rejected)))
-            self._router = Router(requests, activity.rejected)
+            self._router = Router(requests, owners, activity.rejected)
             self._publisher = Publisher(stream, registry)
             disk = stack.enter_context(contextlib.closing(Committer(database, self._local.wake)))
             recorder = stack.enter_context(contextlib.closing(Recorder(registry, record_limit * 2**20)))

@@ -1,6 +1,7 @@
 """What each request does."""
 
 import time
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -12,7 +13,7 @@ from .models.registry import Registry
 from .models.writer import Writer
 from .store import ledger
 from .wire import protocol
-from .wire.errors import BadRequest
+from .wire.errors import AccessDenied, BadRequest
 from .wire.fingerprints import pack_model
 from .wire.replies import Hello, Status
 
@@ -54,7 +55,8 @@ class Service:
                 return _LATER
             case protocol.RecordQuery(model=name):
                 self._deferred.check_room()
-                self._deferred.add(call, self._recorder.answer(registry[name], request))
+                look_up = partial(self._look_up, call, registry[name].id, request)
+                self._deferred.add(call, self._recorder.then(look_up))
                 return _LATER
             case protocol.GetSnapshot(model=name, at=at):
                 return registry[name].snapshot_at(at)
@@ -91,6 +93,15 @@ class Service:
                 ledger.finish_feed(registry.database, registry[name].name, feed)
                 return None
         raise BadRequest(f"unknown request {type(request).__name__}")
+
+    def _look_up(self, call: Call, model: str, request: protocol.RecordQuery) -> Any:
+        """On the recorder's thread, so that no image waits."""
+        if call.is_owners and not call.is_owners():
+            raise AccessDenied(
+                "the daemon shows odd verdicts to its owner alone, and the system does not say that this "
+                "connection is theirs; serve with --keys, or bind to an ipc:// path"
+            )
+        return self._recorder.look_up(model, request)
 
     def _once_erased(self, call: Call, outcome: Outcome) -> object:
         """Answer when the record of the model that was there has gone too."""

@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import math
+import os
 import resource
 import time
 
@@ -47,6 +48,11 @@ def tally(matches):
     return tuple(sum(match.typical is each for match in matches) for each in (True, False, None))
 
 
+def faultless(match):
+    parts = [replace(part, outline=None) for part in match.parts]
+    return replace(match, parts=parts, missing=[], displaced=[], unexpected=[])
+
+
 def on_disk(daemon, verdict):
     middle = verdict.picture.jpeg[1000:1040]
     return any(middle in file.read_bytes() for file in daemon.state.iterdir())
@@ -88,9 +94,8 @@ def test_learning_is_recorded_though_no_one_reads_the_matches_and_changes_no_mod
     assert not client.verdict_counts(learned=False).spans
     kept = client.odd_verdicts(learned=True).verdicts[::-1]
     odd = [match for match in matches if match.typical is False]
-    faultless = {"missing": [], "displaced": [], "unexpected": []}
     assert {match.category is None for match in odd} == {True, False}
-    assert [each.match for each in kept] == [it if it.category else replace(it, **faultless) for it in odd]
+    assert [each.match for each in kept] == [it if it.category else faultless(it) for it in odd]
     assert all(client.odd_verdict(each.id).match.anomaly_map for each in kept)
     assert client.odd_verdicts(at=71).total == tally(matches[:72])[1]
     assert client.export() == learner.to_bytes()
@@ -121,6 +126,13 @@ def test_filters_and_pages(daemon, line):
         pages.append(line.odd_verdicts(limit=5, before=pages[-1].next))
     assert [page.verdicts for page in pages] == [every[:5], every[5:10], every[10:]]
     assert line.odd_verdicts(offset=12, limit=2).verdicts == every[10:12]
+
+
+def test_a_name_that_is_not_utf_8_is_found_by_that_name(daemon, line):
+    name = os.fsdecode(b"caf\xe9")
+    with daemon.client("line", sender=name) as client:
+        client.match_many(named(SPOTTED[:1], name) + named(SPOTTED[:1], "cafe"))
+    assert [line.odd_verdicts(**{field: name}).total for field in ("source", "sender", "reason")] == [1, 2, 0]
 
 
 def test_bad_questions_get_clear_errors(daemon, line, client):
@@ -268,14 +280,14 @@ def test_a_damaged_record_is_reported_and_stops_nothing(daemon, line):
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-def test_on_a_full_disk_matching_goes_on_and_the_status_says_that_nothing_is_kept(daemon, line):
+def test_on_a_full_disk_matching_goes_on_and_the_status_says_so_and_the_counts_wait_for_room(daemon, line):
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
     assert tally(line.match_many(SPOTTED)) == (0, 12, 0)
     assert line.odd_verdicts().total == 0 and "disk" in line.status().storage_error
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    line.match_one(SPOTTED[0])
-    assert line.odd_verdicts().total == 1
     wait_until(lambda: line.status().storage_error is None)
+    line.match_one(SPOTTED[0])
+    assert (line.odd_verdicts().total, line.verdict_counts().odd) == (1, 13)
 
 
 def test_an_imported_model_is_calibrated_and_its_past_starts_at_the_import(daemon, line, client):

@@ -1,11 +1,8 @@
 import contextlib
 import re
 import shutil
-import socket
-import socketserver
 import subprocess
 import sys
-import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +10,7 @@ import pytest
 
 from partwise_learner import Learner
 from scenes import scenes
+from strangers import forwarded_port
 
 PARTWISE = str(Path(sys.executable).with_name("partwise"))
 QUIET = [
@@ -102,34 +100,9 @@ def page(open_tab, dashboard):
     return open_tab(dashboard.address)
 
 
-@contextlib.contextmanager
-def _forwarded(port, new_socket=socket.socket):
-    """Another port of this machine that leads to `port`, as `ssh -L` makes."""
-
-    def copy(source, target):
-        with contextlib.suppress(OSError):
-            while data := source.recv(65536):
-                target.sendall(data)
-            target.shutdown(socket.SHUT_WR)
-
-    def relay(near, *_):
-        with new_socket() as far:
-            far.connect(("127.0.0.1", port))
-            threading.Thread(target=copy, args=(near, far), daemon=True).start()
-            copy(far, near)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), relay) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
-
-
 @pytest.fixture
 def forwarded():
-    return _forwarded
+    return forwarded_port
 
 
 @pytest.fixture(scope="session")

@@ -1,35 +1,21 @@
 """The page is its owner's. Another user is a real one, so those tests need root."""
 
 import http.client
-import os
 import socket
-import subprocess
 import sys
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from partwise_clients.dashboard import peers
 from partwise_clients.dashboard.access import Door
+from partwise_daemon.net import peers
 from partwise_learner.images import LazyImage
 from scenes import KITE, scenes
+from strangers import as_root, strangers_endpoint, strangers_socket
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux says whose a socket is")
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as a second user")
-
-MAKE_A_SOCKET_AS_NOBODY = """import os, socket
-os.setuid(65534)
-made = socket.socket()
-socket.send_fds(socket.socket(fileno=0), [b"."], [made.fileno()])"""
-
-
-def strangers_socket():
-    """A socket stays its maker's, whoever holds it."""
-    ours, theirs = socket.socketpair()
-    with ours, theirs:
-        subprocess.run([sys.executable, "-ISc", MAKE_A_SOCKET_AS_NOBODY], stdin=theirs, check=True)
-        return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
 
 
 def ask(through, port, path, host="127.0.0.1", **headers):
@@ -88,6 +74,23 @@ def test_a_colleagues_tab_outlives_a_restart_but_not_the_key_or_the_sharing(
         expect(page.get_by_text("Nothing learned yet")).to_be_visible()
         dashboard.command.remove("--share")
         restart("for the user who runs it")
+
+
+@as_root
+def test_another_users_dashboard_shows_the_counts_and_says_why_not_the_rejects(
+    daemon, client, robot_model, new_dashboard
+):
+    client.import_model(robot_model)
+    client.match_one(LazyImage("secret.png", scenes(1, parts=KITE)[0]))
+    reject = client.odd_verdicts().verdicts[0].id
+    with strangers_endpoint(daemon) as endpoint:
+        port = new_dashboard(SimpleNamespace(endpoint=endpoint)).port
+        overview, opened = (
+            ask(socket.socket(), port, f"/?model=default{it}") for it in ("", f"&reject={reject}")
+        )
+    assert (overview.status, opened.status) == (200, 403) and "Reject rate" in overview.text
+    for page in (overview.text, opened.text):
+        assert "--keys" in page and "secret" not in page and "Not live: the daemon" not in page
 
 
 @as_root

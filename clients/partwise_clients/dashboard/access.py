@@ -11,9 +11,8 @@ import platformdirs
 from flask import redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
+from partwise_daemon.net import peers
 from partwise_learner.storage import write_atomically
-
-from . import peers
 
 _KEY_BYTES = 24
 _COOKIE_LIFE = timedelta(days=365)

@@ -8,7 +8,7 @@ from flask import Flask, Response, make_response, redirect, render_template, req
 from jinja2 import StrictUndefined
 
 from partwise_daemon.wire.defaults import DEFAULT_MODEL
-from partwise_daemon.wire.errors import NoSuchModel, NoSuchVerdict
+from partwise_daemon.wire.errors import AccessDenied, NoSuchModel, NoSuchVerdict
 from partwise_daemon.wire.replies import ModelInfo
 from partwise_learner.errors import BadInput, PartwiseError
 from partwise_learner.figures.palette import part_colour
@@ -80,6 +80,8 @@ def _page(client: Client, address: Address, recent: Recent) -> Response:
         model = None
     except NoSuchVerdict:
         pass
+    except AccessDenied as refusal:
+        return render("withheld.html", 403, now=None, refusal=str(refusal))
     return render("gone.html", 404, now=None)
 
 

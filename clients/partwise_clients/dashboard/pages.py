@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from partwise_daemon.wire.errors import AccessDenied
 from partwise_daemon.wire.replies import AnySnapshot, HistoryRow, ModelInfo, Verdict
 from partwise_learner.results import CategorySnapshot, Match, Snapshot
 from partwise_learner.views.results import ViewSnapshot
@@ -77,11 +78,14 @@ def _rejects(client: Client, address: Address) -> dict[str, Any]:
     filters = address.filters()
     if address.newest is not None:
         filters["until"] = min(math.nextafter(address.newest, math.inf), filters["until"] or math.inf)
-    pages = max(math.ceil(client.odd_verdicts(**filters, limit=0).total / REJECTS_A_PAGE), 1)
+    try:
+        pages = max(math.ceil(client.odd_verdicts(**filters, limit=0).total / REJECTS_A_PAGE), 1)
+    except AccessDenied as refusal:
+        return {"refusal": str(refusal)}
     page = min(address.page, pages)
     rejects = client.odd_verdicts(**filters, offset=(page - 1) * REJECTS_A_PAGE, limit=REJECTS_A_PAGE)
     newest = address.newest or max((each.time for each in rejects.verdicts if page == 1), default=None)
-    return {"rejects": rejects, "page": page, "pages": pages, "newest": newest}
+    return {"refusal": None, "rejects": rejects, "page": page, "pages": pages, "newest": newest}
 
 
 def _past(

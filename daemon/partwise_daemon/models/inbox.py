@@ -18,13 +18,17 @@ Outcome = msgspec.Struct | list | bytes | PartwiseError | None  # bytes are sent
 
 @dataclass(slots=True)
 class Call:
-    """A request, from a socket or from another thread. `answer(outcome, duplicate)` is called once."""
+    """A request, from a socket or from another thread. `answer(outcome, duplicate)` is called once.
+
+    Where the caller may be a stranger to an `OwnersQuery`, `is_owners()` finds out, which takes milliseconds.
+    """
 
     peer: Hashable
     request: Request
     data: bytes
     size: int
     answer: Callable[[Outcome, bool], None]
+    is_owners: Callable[[], bool] | None = None
     arrived: float = field(default_factory=time.monotonic)
 
 

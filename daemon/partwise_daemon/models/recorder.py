@@ -16,7 +16,7 @@ from partwise_learner.images import Frame
 
 from ..store.record import Additions, Record
 from ..store.repeats import Repeats, Window
-from ..store.spans import Tally, count_verdicts
+from ..store.spans import Tallies, Tally, count_verdicts
 from ..wire import protocol
 from ..wire.errors import NoSuchVerdict
 from ..wire.replies import OddPage, OddVerdict, VerdictCounts
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _WRITE_SECONDS = 0.25  # a kill loses what came since the last write began
 _MOST_WAITING = 256  # odd verdicts, beyond which images wait for the disk
+_MOST_UNSAVED = 1000  # seconds of counts that wait in memory for a full disk; each retry writes them all
 
 
 class _Noted(NamedTuple):
@@ -57,6 +58,7 @@ class Recorder:
         self._record: Record | None = None
         self._kept: frozenset[str] | None = None  # the models' ids when others were last erased
         self._noted: deque[_Noted] = deque()
+        self._unsaved: Tallies = {}
         self._odd_noted = self._odd_done = 0  # each is raised by one thread only
         self._errands: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
         self._repeats = Repeats({})
@@ -96,14 +98,24 @@ class Recorder:
         if self._odd_noted - self._odd_done > _MOST_WAITING:
             self.then(lambda: None).result()
 
-    def answer(self, hosted: HostedModel, request: protocol.RecordQuery) -> Future[Any]:
-        return self.then(lambda: self._look_up(hosted.id, request))
-
     def then(self, errand: Callable[[], Any]) -> Future[Any]:
         """Run an errand once all that was noted is written, and the models that are gone are erased."""
         future: Future[Any] = Future()
         self._errands.put((future, errand))
         return future
+
+    def look_up(self, model: str, request: protocol.RecordQuery) -> Any:
+        """Call it in an errand. `model` is an id."""
+        record = self._opened() if self.limit else None
+        match request:
+            case protocol.GetVerdictCounts():
+                return count_verdicts(record, model, request, request.spans) if record else VerdictCounts([])
+            case protocol.GetOddVerdicts():
+                return record.page(model, request) if record else OddPage([], 0, None)
+            case protocol.GetOddVerdict(verdict=number):
+                if record and (verdict := record.verdict(model, number)):
+                    return verdict
+                raise NoSuchVerdict(f"the record of the model {request.model!r} holds no verdict {number}")
 
     def close(self) -> None:
         self._errands.put(None)
@@ -136,14 +148,19 @@ class Recorder:
 
     def _write(self) -> None:
         noted, models = [self._noted.popleft() for _ in range(len(self._noted))], self._registry.ids
-        if not noted and models == self._kept:
+        if not (noted or self._unsaved) and models == self._kept:
             return
         error = None
         try:
+            recent = list(self._unsaved.items())[-_MOST_UNSAVED:]
+            self._unsaved = {key: tally for key, tally in recent if key[0] in models}
+            additions = _additions([each for each in noted if each.model in models], self._unsaved)
             record = self._opened()
             if models != self._kept:
                 record.keep_only(models)
-            record.add(_additions([each for each in noted if each.model in models]))
+            record.add(additions)
+            self._unsaved = {}
+            record.fit_limit()
             self._kept, self.size = models, record.size()
         except Exception as fault:  # the thread must outlive any, or the loop would wait for it for ever
             error = str(fault)
@@ -154,21 +171,10 @@ class Recorder:
         self.error = error
         self._odd_done += sum(len(each.odd) for each in noted)
 
-    def _look_up(self, model: str, request: protocol.RecordQuery) -> Any:
-        record = self._opened() if self.limit else None
-        match request:
-            case protocol.GetVerdictCounts():
-                return count_verdicts(record, model, request, request.spans) if record else VerdictCounts([])
-            case protocol.GetOddVerdicts():
-                return record.page(model, request) if record else OddPage([], 0, None)
-            case protocol.GetOddVerdict(verdict=number):
-                if record and (verdict := record.verdict(model, number)):
-                    return verdict
-                raise NoSuchVerdict(f"the record of the model {request.model!r} holds no verdict {number}")
 
-
-def _additions(noted: list[_Noted]) -> Additions:
-    additions = Additions()
+def _additions(noted: list[_Noted], tallies: Tallies) -> Additions:
+    """The counts are added to `tallies`."""
+    additions = Additions(tallies)
     for model, when, request, tally, odd, frame, window in noted:
         learned = isinstance(request, protocol.Learn)
         additions.tallies.setdefault((model, int(when), learned), Tally()).add(tally)

@@ -18,7 +18,7 @@ from partwise_learner.images import Cropper, Cropping, LazyImage
 
 from ..wire.endpoints import Endpoint
 from ..wire.limits import MAX_HEADER_BYTES
-from ..wire.sockets import keep_alive, send_now
+from ..wire.sockets import borrowed, keep_alive, send_now
 from .allow_list import admit_only
 
 log = logging.getLogger(__name__)
@@ -159,10 +159,11 @@ class ImagezmqDoor:
 
 def _cork(received: zmq.Frame) -> None:
     """Send the next reply in one packet with the connection's end, so that no new request comes between."""
-    with contextlib.suppress(AttributeError, OSError, zmq.ZMQError):  # not Linux, not TCP, or gone already
-        descriptor = int(received.get(zmq.SRCFD))
-        with socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as connection:
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+    with (
+        contextlib.suppress(AttributeError, OSError, zmq.ZMQError),  # not Linux, not TCP, or gone already
+        borrowed(int(received.get(zmq.SRCFD))) as connection,
+    ):
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
 
 
 def _read_image(parts: list[memoryview]) -> LazyImage:

@@ -13,6 +13,7 @@ from ..wire.errors import BadRequest, InternalError, code_of
 from ..wire.limits import MAX_UNREAD_BYTES
 from ..wire.protocol import (
     Import,
+    OwnersQuery,
     PictureEdit,
     Reply,
     SampleRequest,
@@ -21,22 +22,30 @@ from ..wire.protocol import (
     encode,
     request_id,
 )
-from ..wire.sockets import receive_now, send_now
+from ..wire.sockets import receive_frames, send_now
+from .owners import Origin, Owners
 
 _LARGE_REPLY = 64 * 2**10
 
 
 class Router:
-    """Never blocks: a peer that does not read its replies loses them, and may ask again."""
+    """Never blocks: a peer that does not read its replies loses them, and may ask again.
 
-    def __init__(self, socket: zmq.Socket, rejected: Callable[[PartwiseError], None]) -> None:
+    `owners` is None where all who can connect count as the owner.
+    """
+
+    def __init__(
+        self, socket: zmq.Socket, owners: Owners | None, rejected: Callable[[PartwiseError], None]
+    ) -> None:
         self.socket = socket
+        self._owners = owners
         self._rejected = rejected
         self._unread: list[tuple[bytes, int, zmq.MessageTracker]] = []
 
     def receive(self) -> Call | None:
         """The next message, which must be waiting. A malformed one is answered here, and gives None."""
-        parts = receive_now(self.socket)
+        frames = receive_frames(self.socket)
+        parts = [frame.bytes for frame in frames]
         envelope_size = 2 if len(parts) > 2 and not parts[1] else 1  # REQ sockets add an empty part
         envelope, (header, *payload) = parts[:envelope_size], parts[envelope_size:]
         try:
@@ -50,7 +59,10 @@ class Router:
             self._reply(envelope, request_id(header), error, False)
             return None
         answer = partial(self._reply, envelope, request.id)
-        return Call(envelope[0], request, b"".join(payload), len(header) + size, answer)
+        call = Call(envelope[0], request, b"".join(payload), len(header) + size, answer)
+        if self._owners and isinstance(request, OwnersQuery):
+            _confine(call, self._owners, Origin.of(frames[-1]))
+        return call
 
     def _reply(self, envelope: list[bytes], reply_id: int | None, outcome: Outcome, duplicate: bool) -> None:
         try:
@@ -80,3 +92,14 @@ class Router:
                 tracker = self.socket.send_multipart(parts, zmq.DONTWAIT, copy=False, track=True)
                 assert tracker is not None
                 self._unread.append((parts[0], len(parts[-1]), tracker))
+
+
+def _confine(call: Call, owners: Owners, origin: Origin) -> None:
+    """Answer only while the connection lasts: once it has ended, anyone may take its routing id."""
+    answer = call.answer
+
+    def answer_if_open(outcome: Outcome, duplicate: bool) -> None:
+        if owners.is_open(origin):
+            answer(outcome, duplicate)
+
+    call.answer, call.is_owners = answer_if_open, partial(owners.is_ours, origin)

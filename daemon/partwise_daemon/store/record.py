@@ -55,6 +55,7 @@ class Record(SqliteFile):
     def __init__(self, folder: Path, limit: int) -> None:
         super().__init__(folder)
         self._limit = limit
+        self._whole = 0  # bytes after the last addition, with free pages
         self._writes: Counter[str] = Counter()
         self._held: dict[str, int] | None = None  # bytes by model; None where a failure left them in doubt
         self.start_writing()
@@ -81,9 +82,12 @@ class Record(SqliteFile):
                 self.insert("odd", rows[first : first + _ROWS_AT_ONCE])
             for _, model, _, _, _, size, *_ in rows:
                 held[model] = held.get(model, 0) + size
-            whole = self._make_room(held)
+            self._whole = self._make_room(held)
         self._held = held
-        if whole > self._limit:
+
+    def fit_limit(self) -> None:
+        """Apart from `add`, whose failure must mean that nothing was added."""
+        if self._whole > self._limit:
             self.shrink()
 
     def keep_only(self, models: Collection[str]) -> None:

@@ -15,6 +15,10 @@ class NoSuchVerdict(PartwiseError, LookupError):
     """An id that no kept verdict of the model has."""
 
 
+class AccessDenied(PartwiseError, PermissionError):
+    """The daemon refused the client's key or its lack of one, or keeps what was asked for its owner."""
+
+
 class Conflict(BadSettings):
     """A request at odds with what is stored."""
 
@@ -64,6 +68,7 @@ ERRORS: dict[str, type[PartwiseError]] = {
     "bad_state": BadState,
     "no_such_model": NoSuchModel,
     "no_such_verdict": NoSuchVerdict,
+    "denied": AccessDenied,
     "conflict": Conflict,
     "frozen": Frozen,
     "skipped": Skipped,

@@ -125,6 +125,9 @@ class GetOddVerdict(RecordQuery, kw_only=True, tag="odd_verdict"):
     verdict: Count
 
 
+OwnersQuery = GetOddVerdicts | GetOddVerdict
+
+
 class Export(ModelRequest, kw_only=True, tag="export"):
     pass
 

@@ -3,7 +3,9 @@
 pyzmq's multipart calls spend most of their time on enum arithmetic, so these use plain integers.
 """
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
+from socket import socket as SystemSocket
 
 import zmq
 
@@ -27,10 +29,14 @@ def readable(socket: zmq.Socket) -> bool:
 
 def receive_now(socket: zmq.Socket) -> list[bytes]:
     """The parts of a message that is waiting."""
+    return [part.bytes for part in receive_frames(socket)]
+
+
+def receive_frames(socket: zmq.Socket) -> list[zmq.Frame]:
+    """The same, with what ZeroMQ knows of their connection."""
     parts = []
     while True:
-        part = socket.recv(_DONTWAIT, copy=False)
-        parts.append(part.bytes)
+        parts.append(part := socket.recv(_DONTWAIT, copy=False))
         if not part.more:
             return parts
 
@@ -44,3 +50,13 @@ def send_now(socket: zmq.Socket, parts: Sequence[bytes]) -> None:
     except zmq.ZMQError as error:
         if error.errno not in (zmq.EAGAIN, zmq.EHOSTUNREACH):
             raise
+
+
+@contextlib.contextmanager
+def borrowed(descriptor: int) -> Iterator[SystemSocket]:
+    """One of ZeroMQ's connections. Not a copy: were it by now a database, closing that would unlock it."""
+    connection = SystemSocket(fileno=descriptor)
+    try:
+        yield connection
+    finally:
+        connection.detach()

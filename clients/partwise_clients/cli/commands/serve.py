@@ -105,9 +105,9 @@ def run(args: argparse.Namespace) -> int:
         log.info("state in %s", daemon.state)
         if args.record_limit:
             log.info(
-                "keeping up to %d MB of odd verdicts and their pictures, which every client may read; "
-                "--record-limit 0 keeps none",
+                "keeping up to %d MB of odd verdicts and their pictures, for %s; --record-limit 0 keeps none",
                 args.record_limit,
+                "clients with a key" if args.keys else "this user alone",
             )
         print(f"Partwise is ready on {daemon.endpoint}", flush=True)
         daemon.run()

@@ -1,16 +1,17 @@
 """Whose a TCP socket of this machine is. Linux lists them all, with their users; other systems list none."""
 
+import ipaddress
 import os
-import socket
 import sys
 from pathlib import Path
 
-Place = tuple[str, int]  # an IPv4 address and a port
+Place = tuple[str, int]  # an IP address and a port
 
 NOWHERE = "0.0.0.0", 0  # what a listener is connected to
 
-# Each table, and what it puts before an IPv4 address. Some programs reach one through an IPv6 socket.
-_TABLES = {Path("/proc/net/tcp"): b"", Path("/proc/net/tcp6"): bytes(10) + b"\xff\xff"}
+# Each table, and the bytes that it leaves out of an IPv6 address. An IPv4 peer may be in either.
+_MAPPED = bytes(10) + b"\xff\xff"
+_TABLES = {Path("/proc/net/tcp"): _MAPPED, Path("/proc/net/tcp6"): b""}
 
 
 def is_ours(local: Place, remote: Place) -> bool:
@@ -26,6 +27,7 @@ def is_ours(local: Place, remote: Place) -> bool:
 
 
 def _spelled(place: Place, prefix: bytes) -> str:
-    packed = prefix + socket.inet_aton(place[0])
+    address = ipaddress.ip_address(place[0])
+    packed = (address.packed if address.version == 6 else _MAPPED + address.packed).removeprefix(prefix)
     words = (int.from_bytes(packed[at : at + 4], sys.byteorder) for at in range(0, len(packed), 4))
     return "".join(f"{word:08X}" for word in words) + f":{place[1]:04X}"
