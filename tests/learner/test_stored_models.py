@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from partwise_learner import BadModel, Learner, ViewRecognizer, storage
+from partwise_learner import BadModel, Learner, ViewRecognizer, merge, storage
 from partwise_learner.migration import migrate
 from partwise_learner.parts import rules
 from scenes import KITE, scenes
@@ -91,3 +91,10 @@ def test_only_the_steps_after_the_stored_version_run_and_in_order():
     done = []
     migrate(done, 2, {version: lambda log, v=version: log.append(v) for version in (5, 2, 3)})
     assert done == [3, 5]
+
+
+def test_a_model_of_format_1_merges_with_a_new_one():
+    new = Learner()
+    new.learn_many(scenes(60, seed=1))
+    merged = merge([Learner.from_bytes(stored("parts-1")), new])
+    assert (merged.images, len(merged.snapshot().categories)) == (100, 1)

@@ -367,6 +367,7 @@ class Learner(OnlineModel):
         learner.snapshot()
         # What only older categories, odd images and joining would reach.
         category, prepared = learner.categories[0], learner._prepare(pictures[0], False)
+        category.aligner.poses.is_usual(1)
         category.in_gray.shortfalls(category.in_gray.cues[0])
         category.modes.add(category.modes.overall.copy(), 1.0)
         sighting(learner._model.reading(prepared, recognise([category], prepared, True)), None, 0)

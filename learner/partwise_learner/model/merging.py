@@ -12,7 +12,7 @@ from .category import Category
 from .learner import Learner
 from .marks import MOST_MARKED, Marked
 
-_FREE = ("seed", "shape", "false_alarm_rate")  # settings in which the models may differ
+_FREE = ("seed", "shape", "false_alarm_rate", "candidates")  # settings in which the models may differ
 
 
 def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:

@@ -15,7 +15,6 @@ SIZE_STEP = 1.13  # likewise
 
 _X, _Y, _SIZE, _SOURCE_SIZE, _WEIGHT = range(5)
 _NEAR = 3  # steps to either side that count as one angle; the fine search reaches about two by itself
-_NEIGHBOURS = [[(step + near) % ANGLES for near in range(-_NEAR, _NEAR + 1)] for step in range(ANGLES)]
 _SELDOM = 0.02  # the share of objects under which an angle is not usual
 _TURNING = 0.08  # the share of objects off upright from which every picture is searched for its angle
 _REACH = 2.5  # deviations of the place and the size that are searched first
@@ -57,8 +56,7 @@ class UsualPoses(NamedTuple):
 
     def is_usual(self, zoom: complex) -> bool:
         """Whether objects come at about this angle."""
-        angles, step = self.angles.tolist(), _step_of(zoom)
-        return sum(angles[near] for near in _NEIGHBOURS[step]) >= _SELDOM * self._weight
+        return _usual_steps(self).item(_step_of(zoom))
 
     @property
     def turning(self) -> bool:
@@ -68,7 +66,7 @@ class UsualPoses(NamedTuple):
     @property
     def turns(self) -> np.ndarray:
         """The steps worth searching, as complex numbers of size 1."""
-        return TURNS[self._usual_steps] if self.turning else TURNS[:1]
+        return TURNS[_usual_steps(self)] if self.turning else TURNS[:1]
 
     @property
     def sizes(self) -> np.ndarray:
@@ -95,11 +93,7 @@ class UsualPoses(NamedTuple):
         """Whether stored values could have been learned: others might ask for a boundless picture."""
         x, y, size, source_size = map(self._mean, range(_WEIGHT))
         sized = cropped_side is None or abs(size + math.log(cropped_side)) < 4
-        return bool(max(abs(x), abs(y), abs(source_size)) < 30 and sized and any(self._usual_steps))
-
-    @property
-    def _usual_steps(self) -> list[bool]:
-        return [self.is_usual(turn) for turn in TURNS.tolist()]
+        return bool(max(abs(x), abs(y), abs(source_size)) < 30 and sized and _usual_steps(self).any())
 
     @property
     def _weight(self) -> float:
@@ -110,6 +104,17 @@ class UsualPoses(NamedTuple):
 
     def _reach(self, column: int) -> float:
         return _REACH * math.sqrt(max(self._mean(column, 2) - self._mean(column) ** 2, 0))
+
+
+@kernel
+def _usual_steps(poses: UsualPoses) -> np.ndarray:
+    usual = np.empty(ANGLES, np.bool_)
+    for step in range(ANGLES):
+        share = 0.0
+        for near in range(step - _NEAR, step + _NEAR + 1):
+            share += poses.angles[near % ANGLES]
+        usual[step] = share >= _SELDOM * poses.moments[0, _WEIGHT]
+    return usual
 
 
 @kernel
