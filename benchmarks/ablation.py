@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks import measures, parts, streams
+from benchmarks import measures, parts
 from benchmarks.measures import learned, pictures
 from partwise_learner import Learner
 from partwise_learner.model.surveying import Surveyor
@@ -66,17 +66,15 @@ def set_figures(data: Path, seed: int, settings) -> Figures:
         train, good, _ = measures.labelled(data / name)
         learner = learned(train, seed, **settings)
         yield f"AUROC, `{name}`", measures.auroc(data / name, partial(measures.scores, learner))
-        if name == "cars":
-            found = [learner.find(street) for street in pictures(data / "streets")]
-            yield (
-                "… cars found in `streets`",
-                streams.recall_at_equal_error(found, streams.boxes(data / "streets")),
-            )
     details = [
         sum(part.found and not part.whole for part in match.parts) for match in learner.match_many(good)
     ]
-    yield "… details found on a tray", np.mean(details)
-    yield "… the absent item named", parts.tray_figures(data / "trays", learner).named
+    yield "… details found on a tray", np.mean(details) or np.nan
+    # A model with no details gives no verdicts, which says nothing of how well it could.
+    yield (
+        "… the absent item named",
+        parts.tray_figures(data / "trays", learner).named if any(details) else np.nan,
+    )
 
 
 def figures(data: Path, seeds: int, settings, stopped) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """How well fine flaws are seen and shown: python -m benchmarks.flaws DATA [--only NAME...]."""
 
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,12 +23,12 @@ def inspect(learner: Learner, image: np.ndarray) -> tuple[float, np.ndarray]:
     return -match.score, np.asarray(match.anomaly_map)
 
 
-def set_rows(data: Path, seed: int) -> Rows:
+def set_rows(data: Path, seed: int) -> Iterator[tuple[str, dict[str, float]]]:
+    names = "Image AUROC", "Pixel AUROC", "Points at the fault"
     for name in SETS:
         for count in (None, 40):
-            names = f"`{name}` from {count or 'all'}: image AUROC", "… pixel AUROC", "… points at the fault"
-            learner = model_of(data / name, seed, count)
-            yield from zip(names, figures(data / name, partial(inspect, learner)), strict=True)
+            values = figures(data / name, partial(inspect, model_of(data / name, seed, count)))
+            yield f"`{name}` from {count or 'all'}", dict(zip(names, values, strict=True))
 
 
 def painted_rows(data: Path, seed: int) -> Rows:

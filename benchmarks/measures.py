@@ -30,21 +30,29 @@ def resized(image: np.ndarray, zoom: float) -> np.ndarray:
 
 
 def spread(values, digits: int) -> str:
-    return f"{np.mean(values):.{digits}f} ({min(values):.{digits}f}–{max(values):.{digits}f})"
+    mean, low, high = (
+        f"{each:z.{digits}f}".replace("-", "−") for each in (np.mean(values), min(values), max(values))
+    )
+    return mean if low == high else f"{mean} ({low} to {high})"
 
 
 def print_table(description: str, sections, digits: int = 2) -> None:
-    """A benchmark's command. Each section yields (name, figure) rows, given the data and a seed."""
+    """A benchmark's command. Given the data and a seed, a section yields (name, figure or figures) rows."""
     names = [section.__name__.removesuffix("_rows") for section in sections]
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of data sets; see docs/quality.md")
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="the sections to run")
     parser.add_argument("--seeds", type=int, default=3, help="how many seeds and orders")
     args = parser.parse_args()
-    print("| Measure | Mean (range) |\n|---|---|")
     for section in (sections[names.index(name)] for name in args.only):
-        for row in zip(*(list(section(args.data, seed)) for seed in range(args.seeds)), strict=True):
-            print(f"| {row[0][0]} | {spread([figure for _, figure in row], digits)} |", flush=True)
+        for number, row in enumerate(
+            zip(*(list(section(args.data, seed)) for seed in range(args.seeds)), strict=True)
+        ):
+            runs = [figure if isinstance(figure, dict) else {"Mean (range)": figure} for _, figure in row]
+            if not number:
+                print("\n| |", " | ".join(runs[0]), f"|\n|---|{'---|' * len(runs[0])}")
+            cells = (spread([run[column] for run in runs], digits) for column in runs[0])
+            print(f"| {row[0][0]} |", " | ".join(cells), "|", flush=True)
 
 
 def orl(data: Path) -> list[np.ndarray]:

@@ -77,16 +77,21 @@ def departure(learner: Learner, folder: Path, seed: int) -> float:
     return max(abs(ours.hits - clean.hits), abs(ours.false_alarms - clean.false_alarms))
 
 
-def threshold_rows(data: Path, seed: int) -> Rows:
+def threshold_rows(data: Path, seed: int) -> Iterator[tuple[str, dict[str, float]]]:
     for name in SETS:
         train, learner = shuffled(measures.labelled(data / name)[0], seed), Learner(seed=seed)
         for count in (40, 80, len(train)):
             learner.learn_many(train[learner.images : count])
             figures = judged(learner, data / name)
-            yield f"`{name}` from {count}: AUROC", figures.auroc
-            yield "… hits", figures.hits
-            yield "… hits less best hits", figures.hits - figures.best_hits
-            yield "… false alarms", figures.false_alarms
+            yield (
+                f"`{name}` from {count}",
+                {
+                    "AUROC": figures.auroc,
+                    "Hits": figures.hits,
+                    "Hits less best hits": figures.hits - figures.best_hits,
+                    "False alarms": figures.false_alarms,
+                },
+            )
 
 
 def mishap_rows(data: Path, seed: int) -> Rows:
@@ -98,12 +103,14 @@ def mishap_rows(data: Path, seed: int) -> Rows:
     yield from worst.items()
 
 
-def merge_rows(data: Path, seed: int) -> Rows:
+def merge_rows(data: Path, seed: int) -> Iterator[tuple[str, dict[str, float]]]:
     for count in (2, 4, 8, 16):
+        departures = {}
         for name in TROUBLED:
             clean = shuffled(measures.labelled(data / name)[0], seed)
             merged = merge([in_order(clean[shard::count], seed) for shard in range(count)], one_source=True)
-            yield f"`{name}` merged from {count} shards", departure(merged, data / name, seed)
+            departures[f"`{name}`"] = departure(merged, data / name, seed)
+        yield f"merged from {count} shards", departures
 
 
 if __name__ == "__main__":

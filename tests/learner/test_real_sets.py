@@ -80,7 +80,8 @@ def test_nuts_whose_first_few_share_only_their_hole_are_still_turned(data):
 
 def test_the_default_threshold_catches_what_the_best_one_would(data):
     figures = [figure for _, figure in verdicts.threshold_rows(data, seed=0)]
-    assert min(figures[2::4]) >= -0.15 and np.mean(figures[3::4]) <= 0.1
+    assert min(each["Hits less best hits"] for each in figures) >= -0.15
+    assert np.mean([each["False alarms"] for each in figures]) <= 0.1
 
 
 @pytest.mark.parametrize(
