@@ -6,12 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
+from skimage.data import lfw_subset
 
 from partwise_learner import Learner, art
 from partwise_learner.appearance import modes
 from partwise_learner.images import to_frame
 from partwise_learner.judging import usable
 from partwise_learner.parts import candidates, consensus, features
+from partwise_learner.parts.nodes import Nodes
+from partwise_learner.parts.stack import NetworkStack
 from partwise_learner.piecewise import interpolated
 from partwise_learner.pose import bending, blocks, detector, edges, grid, resizing, sampling, whitening
 from partwise_learner.settings import resolve
@@ -176,6 +179,21 @@ def test_the_basis_is_a_constant_the_place_and_cosines(seed):
 @given(st.floats(-1, 5))
 def test_interpolation(x):
     assert interpolated(x, (0, 1, 4), (2, -1, 3)) == pytest.approx(np.interp(x, (0, 1, 4), (2, -1, 3)))
+
+
+def test_priming_finds_more_parts_and_teaches_nothing():
+    faces, learner = lfw_subset(), Learner()
+    learner.learn_many(faces[:80])
+    (category,) = learner.categories
+    plain = NetworkStack(resolve(candidates="all"), category.shape, category.finder.feature_weights)
+    plain.replace((stack := category.finder.stacks[0]).nodes)
+    findings = category.find_parts(category.see(learner.prepare(to_frame(faces[90])), None).alignment)
+    answer, before = findings.answers[0], Nodes.joined(stack.nodes)
+    primed = answer.reasons == candidates.BY_PRIMING
+    unprimed = plain.match(findings.regions, findings.measured).winners >= 0
+    assert (primed & ~unprimed).any() and (answer.winners >= 0).sum() > unprimed.sum()
+    stack.learn(findings.measured, answer, 1.0)
+    assert list(Nodes.joined(stack.nodes).wins - before.wins) == list((answer.winners >= 0) & ~primed)
 
 
 def test_consensus_counts_one_node_an_owner():

@@ -201,7 +201,7 @@ class Category:
         if counts.appearance_due:
             aligner.refresh(counts.evidence)
             self._refresh_calibrations()
-        if counts.outline_due:
+        if counts.outline_due or (counts.appearance_due and not aligner.glance.ready):  # as after a migration
             aligner.refresh_outline(counts.evidence)
             self.inspector.weigh(aligner.covered)
         self._learn_detail(picture, sight)

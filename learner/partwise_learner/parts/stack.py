@@ -124,11 +124,8 @@ def _match(
     winners, reasons = np.full(first[-1], -1, np.int32), np.zeros(first[-1], np.int32)
     chosen = np.full(measured.shape[1], -1, np.int32)
     for scale in range(len(first) - 1):
-        above, own, strategy = (
-            first[max(scale - 1, 0)],
-            first[scale],
-            networks.strategy if scale else BY_DEFAULT,
-        )
+        above, own = first[max(scale - 1, 0)], first[scale]
+        strategy = networks.strategy if scale else BY_DEFAULT
         network, guides = _network(networks, scale), nodes.guides[own : first[scale + 1]]
         offers = candidates.no_offers(graph, scale, strategy, networks.strict, guides, own - above)
         if strategy & BY_CHILDREN:
@@ -154,24 +151,16 @@ def _learn(
     answer: Resonance,
     shape: tuple[int, int],
     kept: float,
-    averages_when_young: bool,
+    averaging: bool,
     shrink: float,
 ) -> np.ndarray:
     movements = np.empty(len(networks.beta))
     for scale, beta in enumerate(networks.beta):
         rows, network = slice(networks.first[scale], networks.first[scale + 1]), _network(networks, scale)
-        counts, winners = networks.nodes.counts[rows], answer.winners[rows].copy()
-        for node, reason in enumerate(answer.reasons[rows]):
+        counts, reasons = networks.nodes.counts[rows], answer.reasons[rows]
+        winners = answer.winners[rows].copy()
+        for node, reason in enumerate(reasons):
             winners[node] = -1 if reason == BY_PRIMING else winners[node]
-        betas = tally(
-            counts,
-            network.weights,
-            measured,
-            (winners, answer.reasons[rows]),
-            shape,
-            kept,
-            beta,
-            averages_when_young,
-        )
+        betas = tally(counts, network.weights, measured, (winners, reasons), shape, kept, beta, averaging)
         movements[scale] = art.learn(network, measured, winners, betas, shrink)
     return movements

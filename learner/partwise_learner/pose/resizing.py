@@ -48,10 +48,8 @@ def _resized(
     lefts, acrosses, shares = _taps(low.real, columns, (high - low).real / columns, width, len(ground) > 0)
     first, length = lefts[0] * channels, (lefts[-1] + acrosses.shape[1] - lefts[0]) * channels
     lines, band = np.empty((LANES, length), np.float32), np.empty(length * LANES, np.float32)
-    mixed, out = (
-        np.empty(columns * channels * LANES, np.float32),
-        np.empty((rows, columns * channels), np.uint8),
-    )
+    mixed = np.empty(columns * channels * LANES, np.float32)
+    out = np.empty((rows, columns * channels), np.uint8)
     for top in range(0, rows, LANES):
         for lane in range(LANES):
             start = tops[top + lane] * width * channels + first
@@ -113,10 +111,8 @@ def _turned(pixels: np.ndarray, turn: complex, size: tuple[int, int]) -> np.ndar
     for i in range(len(values)):
         source[i] = values[i]
     origin = complex(width - 1, height - 1) / 2 - turn * complex(size[1] - 1, size[0] - 1) / 2
-    out, mixed = (
-        np.empty((size[0], size[1] * channels), np.uint8),
-        np.empty(size[1] * channels + LANES, np.float32),
-    )
+    out = np.empty((size[0], size[1] * channels), np.uint8)
+    mixed = np.empty(size[1] * channels + LANES, np.float32)
     corners, weights = np.empty((2, size[1]), np.int32), np.empty((2, 4, size[1]), np.float32)
     for row in range(size[0]):
         start = origin + turn * 1j * row
@@ -138,14 +134,14 @@ def _turned(pixels: np.ndarray, turn: complex, size: tuple[int, int]) -> np.ndar
 @lean
 def _line_taps(start: float, step: float, length: int, firsts: np.ndarray, weights: np.ndarray) -> None:
     """For evenly spaced places along one axis: the first of each one's four pixels, and their weights."""
+    origin, stride = np.float32(start), np.float32(step)
     for i in range(len(firsts)):
-        firsts[i] = min(
-            max(np.int32(np.float32(start) + np.float32(step) * np.float32(i)) - 1, 0), length - 4
-        )
+        firsts[i] = min(max(np.int32(origin + stride * np.float32(i)) - 1, 0), length - 4)
     for tap in range(4):
         for i in range(len(firsts)):
-            place = np.float32(start) + np.float32(step) * np.float32(i)
-            weights[tap, i] = _cubic(place - np.float32(firsts[i]) - np.float32(tap))
+            weights[tap, i] = _cubic(
+                origin + stride * np.float32(i) - np.float32(firsts[i]) - np.float32(tap)
+            )
 
 
 @lean
