@@ -19,7 +19,7 @@ from .migration import Migrations, migrate
 _KINDS = {"parts": (".model.learner", "Learner"), "views": (".views.recognizer", "ViewRecognizer")}
 
 Result = TypeVar("Result")
-Mapped = bool | Literal["odd"]  # which matches get their anomaly map: all, none, or the odd ones
+Mapped = bool | Literal["odd"]  # which matches get their anomaly map: all, none, or odd ones of a known kind
 
 
 class Failure(msgspec.Struct, frozen=True, tag="failure", tag_field="kind"):

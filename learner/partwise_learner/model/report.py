@@ -36,7 +36,7 @@ def report(
             *(frame.source, frame.source_shape, model.tally.images, 0.0, typical, pose, [], [], [], []),
             reason=picture.useless or reason,
             box=frame.box,
-            anomaly_map=calm_map(frame.source_shape) if _is_mapped(anomaly_map, typical) else None,
+            anomaly_map=calm_map(frame.source_shape) if _is_mapped(anomaly_map, False) else None,
         )
     category, alignment = reading.category, reading.sight.alignment
     aligner, verdict = category.aligner, judge(model, reading, brief)
@@ -48,7 +48,10 @@ def report(
     if strength is None:
         strength = reading.sight.correlation / max(category.vigilance, 0.1) if not reading.useless else 0.0
     odds = max(strength, 0.0) ** _STEEPNESS
-    located, mapped = not brief or verdict.typical is False, _is_mapped(anomaly_map, verdict.typical)
+    located, mapped = (
+        not brief or verdict.typical is False,
+        _is_mapped(anomaly_map, verdict.typical is False and reading.member),
+    )
     parts = located_parts(reading, verdict.faults, frame.source_shape if masks else None) if located else []
     heat, flaws = locate_flaws(
         reading, verdict, model.settings.false_alarm_rate, parts, frame.source_shape, mapped
@@ -86,5 +89,6 @@ def report(
     )
 
 
-def _is_mapped(wanted: Mapped, typical: bool | None) -> bool:
-    return typical is False if wanted == "odd" else bool(wanted)
+def _is_mapped(wanted: Mapped, is_odd_member: bool) -> bool:
+    """The heat of a picture of no known kind, against the nearest, shows nothing worth keeping."""
+    return is_odd_member if wanted == "odd" else bool(wanted)
