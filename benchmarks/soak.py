@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from benchmarks.daemon import serving, state_folder
+from benchmarks.measures import pictures
 from benchmarks.timing import faces
 from partwise_clients import Client
 
-STAGES = 10
+STAGES, SIDE = 10, 96
+MIXED = ("cars/train", "motorbikes/train", "bottles/train", "clutter")
 
 
 class Stage(NamedTuple):
@@ -27,14 +30,14 @@ class Stage(NamedTuple):
     snapshots_kept: int
 
 
-def varied(images: list[np.ndarray]) -> Iterator[np.ndarray]:
-    """Faces for ever, mirrored and shifted at random, so that the model does not meet only 400."""
+def varied(data: Path) -> Iterator[np.ndarray]:
+    """Four kinds of object and some clutter for ever, shifted at random so that few pictures repeat."""
     rng = np.random.default_rng(0)
-    height, width = images[0].shape
-    padded = [np.pad(image[:, ::step], 4, mode="edge") for image in images for step in (1, -1)]
+    images = faces(data) + [image for name in MIXED for image in pictures(data / name)[:200]]
+    padded = [np.pad(Image.fromarray(image).convert("L").resize((SIDE, SIDE)), 4, "edge") for image in images]
     while True:
         for index, top, left in rng.integers((len(padded), 9, 9), size=(1000, 3)).tolist():
-            yield padded[index][top : top + height, left : left + width]
+            yield padded[index][top : top + SIDE, left : left + SIDE]
 
 
 def resident_mb(pid: int) -> float:
@@ -42,7 +45,7 @@ def resident_mb(pid: int) -> float:
 
 
 def measure(data: Path, images: int = 500_000) -> Iterator[Stage]:
-    stream = varied(faces(data))
+    stream = varied(data)
     length = images // STAGES
     with state_folder() as folder, serving(Path(folder)) as served, Client(served.endpoint) as client:
         for stage in range(1, STAGES + 1):
@@ -60,19 +63,12 @@ def measure(data: Path, images: int = 500_000) -> Iterator[Stage]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds orl/")
+    parser.add_argument("data", type=Path, help="the folder of data sets; see docs/quality.md")
     parser.add_argument("--images", type=int, default=500_000, help="default: %(default)s")
     args = parser.parse_args()
-    print(*(f"{name.replace('_', ' '):>15}" for name in Stage._fields))
-    stages = []
+    print("| Images | ms an image | Memory (MB) | Disk (MB) | Snapshots kept |\n|---|---|---|---|---|")
     for stage in measure(args.data, args.images):
-        stages.append(stage)
-        print("{:15,} {:15.3f} {:15.0f} {:15.1f} {:15}".format(*stage), flush=True)
-    first, last = stages[0], stages[-1]
-    print(
-        f"At ten times the length: time an image {last.ms_an_image / first.ms_an_image - 1:+.1%}, "
-        f"memory {last.memory_mb / first.memory_mb - 1:+.1%}"
-    )
+        print("| {:,} | {:.2f} | {:.0f} | {:.0f} | {} |".format(*stage), flush=True)
 
 
 if __name__ == "__main__":
