@@ -96,7 +96,8 @@ def test_learning_is_recorded_though_no_one_reads_the_matches_and_changes_no_mod
     odd = [match for match in matches if match.typical is False]
     assert {match.category is None for match in odd} == {True, False}
     assert [each.match for each in kept] == [it if it.category else faultless(it) for it in odd]
-    assert all(client.odd_verdict(each.id).match.anomaly_map for each in kept)
+    mapped = [client.odd_verdict(each.id).match.anomaly_map is not None for each in kept]
+    assert mapped == [match.category is not None for match in odd]
     assert client.odd_verdicts(at=71).total == tally(matches[:72])[1]
     assert client.export() == learner.to_bytes()
 

@@ -35,7 +35,7 @@ def proposals(aligner: Aligner, scene: Prepared) -> list[tuple[float, Placement]
         edges = coarse_map(scene.gray, abs(step), centre, _turned_reach(corner, step))
         response, centre, step = detector.best(edges, aligner.detector.filter, centre, step * near, _NEAR)
         placement = Placement(centre, step / aligner.coarse_side)
-        response = response / aligner.detector.usual[0] - _size_cost(size_of(placement, aligner, scene))
+        response = response / aligner.detector.usual.item(0) - _size_cost(size_of(placement, aligner, scene))
         if response > _PROPOSED:
             found.append((response, placement))
     return found
@@ -60,7 +60,7 @@ def _glimpses(aligner: Aligner, scene: Prepared) -> list[Placement]:
 
 def _peaks(aligner: Aligner, scene: Prepared) -> list[tuple[float, Placement]]:
     """At each size and usual angle."""
-    usual, learned, peaks = aligner.glance.usual[0], _learned_zoom(aligner, scene), []
+    usual, learned, peaks = aligner.glance.usual.item(0), _learned_zoom(aligner, scene), []
     smallest = _SMALLEST_CELL / aligner.coarse_side
     largest = _LARGEST * max(scene.gray.shape) / max(aligner.shape)
     sizes = [size for size in _SIZES.tolist() if usual > 0 and smallest <= learned * size <= largest]
