@@ -145,7 +145,9 @@ def draw_scenes(scenes: Sequence[Scene]) -> Figure:
     for panel, scene in zip(axes, scenes, strict=False):
         show_scene(panel, scene, width)
     add_key(figure)
-    figure.draw_without_rendering()  # the layout needs a second round to leave room for the titles
+    # The layout counts on slack above a picture for its title, and then takes that slack away.
+    figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - _LINE_HEIGHT / figure.get_figheight()))
+    figure.draw_without_rendering()  # it also needs a second round
     return figure
 
 

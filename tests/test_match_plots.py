@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from partwise_learner.figures.parts import draw_matches
+from partwise_learner.results import Match, Pose
+
+
+@pytest.mark.parametrize(("shape", "count"), [((400, 200), 2), ((400, 200), 4), ((34, 94), 3)])
+def test_titles_stay_inside_the_figure(shape, count):
+    match = Match(
+        "a.png",
+        shape,
+        1,
+        -3.0,
+        False,
+        Pose(1, 1, 1, 0),
+        [],
+        [],
+        [],
+        [],
+        -2.0,
+        "parts 365, 367 are displaced",
+        1,
+    )
+    figure = draw_matches([(match, np.zeros(shape))] * count)
+    figure.draw_without_rendering()
+    assert max(panel.title.get_window_extent().y1 for panel in figure.axes) <= figure.bbox.y1
