@@ -29,10 +29,8 @@ LEARNED = 80  # images of each kind
 def shots(size: tuple[int, int], count: int, kinds: int, turning: bool, seed: int) -> Iterator[np.ndarray]:
     """Objects on a dark ground, each a little moved and turned, with a sensor's noise."""
     rng, side = np.random.default_rng(seed), round(0.8 * min(size))
-    things, disc = (
-        [Image.fromarray(each()).resize((side, side)) for each in KINDS[:kinds]],
-        Image.new("L", (side, side)),
-    )
+    things = [Image.fromarray(each()).resize((side, side)) for each in KINDS[:kinds]]
+    disc = Image.new("L", (side, side))
     ImageDraw.Draw(disc).ellipse((0, 0, side, side), 255)
     noise = rng.integers(0, 9, (size[1] + count, size[0], 3), np.uint8)
     for number in range(count):

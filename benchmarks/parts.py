@@ -98,10 +98,8 @@ def wing_mark_error(data: Path, seed: int = 0) -> float:
 
 def explanation_figures(folder: Path, seed: int) -> tuple[float, float]:
     """A detail or a region is at the fault if its centre is within 3 % of the picture's width of that."""
-    matches, near = (
-        learned(pictures(folder / "train"), seed).match_many(pictures(folder / "test" / "odd")),
-        [],
-    )
+    matches = learned(pictures(folder / "train"), seed).match_many(pictures(folder / "test" / "odd"))
+    near = []
     for match, path in zip(matches, sorted((folder / "masks").rglob("*.png")), strict=True):
         fault = np.argwhere(np.asarray(Image.open(path).convert("L")))
         for each in match.unexpected + [

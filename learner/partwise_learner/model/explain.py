@@ -122,10 +122,8 @@ def _within(middles: np.ndarray, category: Category, surprise: np.ndarray) -> np
     """The median surprise at the centre and round the rim of each (n, features) region."""
     shape, (rows, columns) = category.shape, surprise.shape
     cell = math.sqrt(shape[0] * shape[1] / surprise.size)
-    places, spreads = (
-        features.places_of(middles, shape)[:, None] / cell,
-        features.spreads_of(middles, shape) / cell,
-    )
+    places = features.places_of(middles, shape)[:, None] / cell
+    spreads = features.spreads_of(middles, shape) / cell
     ys = (places.imag + spreads[:, 1:] * _PROBES.imag + rows / 2).astype(int).clip(0, rows - 1)
     xs = (places.real + spreads[:, :1] * _PROBES.real + columns / 2).astype(int).clip(0, columns - 1)
     return np.sort(surprise[ys, xs])[:, len(_PROBES) // 2]

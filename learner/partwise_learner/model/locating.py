@@ -56,10 +56,8 @@ def sighting(reading: Reading, id_: int | None, hypothesis: int) -> Sighting:
         x, y, *axes = _region(view.regions.hypotheses.descriptors, hypothesis, view.to_source)
         outline = as_outline(view.in_source(ring_at(region_mask(view, hypothesis), 0.5)))
     else:
-        row, located = (
-            reading.category.finder.wholes.ids.tolist().index(id_),
-            reading.findings.wholes.wherever,
-        )
+        row = reading.category.finder.wholes.ids.tolist().index(id_)
+        located = reading.findings.wholes.wherever
         x, y, *axes = _table(reading, located)[0][:, row].tolist()
         outline = _usual_outline(reading, row, complex(x, y), located.turns[row])
     return Sighting(id_, x, y, Ellipse(*axes), outline)

@@ -24,11 +24,9 @@ def region_patch(view: View, hypothesis: int, source_shape: tuple[int, int]) -> 
 
 
 def whole_patch(reading: Reading, row: int, source_shape: tuple[int, int]) -> Patch:
-    view, wholes, located = (
-        reading.sight.alignment.view,
-        reading.category.finder.wholes,
-        reading.findings.wholes,
-    )
+    view = reading.sight.alignment.view
+    wholes = reading.category.finder.wholes
+    located = reading.findings.wholes
     step = complex(wholes.steps[row]) * SIDE / MASK_SIDE
     corners = np.array([0, step.real, 1j * step.imag]) - step * (MASK_SIDE - 1) / 2
     origin, across, down = view.in_source(

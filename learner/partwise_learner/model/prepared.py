@@ -148,10 +148,8 @@ class Prepared:
         """The place x + iy of a frame that is laid so is the caller's origin + x across + y down."""
         (zoom_x, zoom_y, x0, y0), (centre, zoom) = self.frame.to_source, placement
         centre += _middle(self.gray.shape)
-        across, down = (
-            complex(zoom_x * zoom.real, zoom_y * zoom.imag),
-            complex(-zoom_x * zoom.imag, zoom_y * zoom.real),
-        )
+        across = complex(zoom_x * zoom.real, zoom_y * zoom.imag)
+        down = complex(-zoom_x * zoom.imag, zoom_y * zoom.real)
         return complex(x0 + zoom_x * centre.real, y0 + zoom_y * centre.imag), across, down
 
     def from_source(self, places: np.ndarray) -> np.ndarray:

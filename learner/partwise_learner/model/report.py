@@ -48,10 +48,8 @@ def report(
     if strength is None:
         strength = reading.sight.correlation / max(category.vigilance, 0.1) if not reading.useless else 0.0
     odds = max(strength, 0.0) ** _STEEPNESS
-    located, mapped = (
-        not brief or verdict.typical is False,
-        _is_mapped(anomaly_map, verdict.typical is False and reading.member),
-    )
+    located = not brief or verdict.typical is False
+    mapped = _is_mapped(anomaly_map, verdict.typical is False and reading.member)
     parts = located_parts(reading, verdict.faults, frame.source_shape if masks else None) if located else []
     heat, flaws = locate_flaws(
         reading, verdict, model.settings.false_alarm_rate, parts, frame.source_shape, mapped

@@ -84,10 +84,8 @@ def no_offers(
         for place in range(3):
             members[i, place] = graph.members[first + i, place] - low
     vouchers, earlier = np.full(coarser, -1, np.int32), np.full(3 * coarser, -1, np.int32)
-    children, nearby = (
-        np.zeros((coarser, high - low), np.uint8),
-        np.zeros((len(guides), high - low), np.uint8),
-    )
+    children = np.zeros((coarser, high - low), np.uint8)
+    nearby = np.zeros((len(guides), high - low), np.uint8)
     return Offers(strategy, strict, members, guides, vouchers, earlier, children, nearby)
 
 

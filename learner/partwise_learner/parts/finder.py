@@ -112,10 +112,8 @@ class PartFinder:
         """Replace weak nodes by unmatched regions. Until the next ranking, a part may lack a node."""
         if rules_of(self.settings).recruits:
             finders, before = self.catalogue.finders, self._node_ids()
-            rng, inputs = (
-                np.random.default_rng([self.settings.seed, images]),
-                findings.by_scale(findings.measured),
-            )
+            rng = np.random.default_rng([self.settings.seed, images])
+            inputs = findings.by_scale(findings.measured)
             for stack, answer in zip(self.stacks[: self.started], findings.answers, strict=False):
                 free = findings.by_scale(answer.chosen < 0)
                 unmatched = [each[:, columns] for each, columns in zip(inputs, free, strict=True)]

@@ -59,10 +59,8 @@ def slide(
             a = b = c = d = e = filled(0)
             for row in range(top, top + rows):
                 for column in range(left, left + columns):
-                    cell, at = (
-                        load(wanted, (row * width + column) * LANES),
-                        (row + y) * seen_width + column + x,
-                    )
+                    cell = load(wanted, (row * width + column) * LANES)
+                    at = (row + y) * seen_width + column + x
                     a += cell * load(seen, at * LANES)
                     b += cell * load(seen, (at + shifts[1]) * LANES)
                     c += cell * load(seen, (at + shifts[2]) * LANES)

@@ -64,11 +64,9 @@ def sample(image: Map, places: np.ndarray, turn: np.complex64) -> tuple[np.ndarr
     else:
         for i, start in enumerate(starts):
             for channel in range(channels):
-                above, below, step = (
-                    np.uint64(start + channel),
-                    np.uint64(start + pitch + channel),
-                    np.uint64(channels),
-                )
+                above = np.uint64(start + channel)
+                below = np.uint64(start + pitch + channel)
+                step = np.uint64(channels)
                 value = weights[0, i] * source[above] + weights[1, i] * source[above + step]
                 value += weights[2, i] * source[below] + weights[3, i] * source[below + step]
                 out[np.uint64(i * channels + channel)] = value
@@ -84,10 +82,8 @@ def _corners(
     xs, ys, zoom, zero, one = weights[0], weights[1], np.float32(1 / stride), np.float32(0), np.float32(1)
     (height, width, channels), pairs, low = shape, places.view(np.float32), np.float32(-0.5)
     for i in range(len(places)):
-        x, y = (
-            (pairs[2 * i] - np.float32(origin.real)) * zoom,
-            (pairs[2 * i + 1] - np.float32(origin.imag)) * zoom,
-        )
+        x = (pairs[2 * i] - np.float32(origin.real)) * zoom
+        y = (pairs[2 * i + 1] - np.float32(origin.imag)) * zoom
         within = (x >= low) & (y >= low) & (x <= np.float32(width - 0.5)) & (y <= np.float32(height - 0.5))
         xs[i], ys[i], inside[i] = x if within else zero, y if within else zero, one if within else zero
     for i in range(len(places)):
