@@ -1,5 +1,12 @@
 """Phrases that the command and the dashboard share."""
 
+from datetime import datetime
+
 
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def clock(seconds: float) -> str:
+    """A moment for people to read, in this machine's time zone."""
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"

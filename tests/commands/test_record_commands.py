@@ -16,6 +16,7 @@ from cartons import SPOT, carton_model, cartons, spot
 from partwise_clients.cli import times
 from partwise_clients.cli.commands import verdicts
 from partwise_clients.cli.main import main
+from partwise_clients.wording import clock
 from partwise_learner.images import whole_frame
 
 NAMES = ["../../escape.png", "=SUM(A1)", "same.png", "same.png", "\x1b[2Jwipe", None]
@@ -107,7 +108,7 @@ def test_it_says_when_there_is_no_record(new_daemon, capsys):
 def test_times():
     assert times.moment("1.5h") == pytest.approx(time.time() - 5400, abs=60)
     assert times.moment("2027-01-31T06:30+01:00") == times.moment("1801373400") == 1801373400
-    assert times.for_people(times.moment("6:30")) == f"{datetime.date.today()} 06:30:00"
+    assert clock(times.moment("6:30")) == f"{datetime.date.today()} 06:30:00"
     for text in ("", "5", "-5m", "nan", "25:00", "2027-02-30", "0001-01-01"):
         with pytest.raises(argparse.ArgumentTypeError):
             times.moment(text)

@@ -23,10 +23,6 @@ def moment(text: str) -> float:
     )
 
 
-def for_people(seconds: float) -> str:
-    return f"{datetime.datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"
-
-
 def for_programs(seconds: float) -> str:
     """ISO 8601, with its offset."""
     return datetime.datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="milliseconds")

@@ -15,7 +15,7 @@ from partwise_learner.figures.palette import part_colour
 from partwise_learner.results import part_label
 
 from ..client import Client
-from ..wording import plural
+from ..wording import clock, plural
 from . import drawings, guards, pages, text
 from .address import PERIODS, Address
 from .convergence import scale_style
@@ -106,7 +106,7 @@ def _equip_templates(app: Flask) -> None:
     }
     helpers: list[Callable[..., Any]] = [
         *(drawings.category_panels, drawings.shot_drawing, drawings.sightings),
-        *(text.clock, text.path_pieces, text.percent),
+        *(clock, text.path_pieces, text.percent),
         *(part_colour, part_label, plural, png_address, scale_style),
     ]
     app.jinja_env.globals.update(

@@ -8,7 +8,7 @@ import numpy as np
 
 from partwise_learner.figures import palette
 from partwise_learner.figures.heat import FLAW_COLOUR, heat_colours
-from partwise_learner.figures.shapes import corners_of
+from partwise_learner.figures.shapes import corners_of, top_of
 from partwise_learner.results import Box, CategorySnapshot, LocatedPart, Match, Part, Sighting, part_label
 
 from ..wording import plural
@@ -80,12 +80,10 @@ class Drawing:
         self._add(kind, corners, pen, tip)
 
     def add_outline(self, kind: str, corners: np.ndarray, pen: Pen, tip: str, label: str = "") -> None:
-        """The label points at the outline's top, since the middle of a ring is another part's."""
         corners = corners + 0.5
         self._add(kind, corners, pen, tip)
         if label:
-            top = corners[(corners[:, 1] + 0.5 * abs(corners[:, 0] - corners[:, 0].mean())).argmin()]
-            target = ((top - self.view[:2]) / self.view[2:]).clip(0, 1)
+            target = ((top_of(corners) - self.view[:2]) / self.view[2:]).clip(0, 1)
             self._labels.append(Label(kind, label, pen.colour, complex(*target)))
 
     def _add(self, kind: str, corners: np.ndarray, pen: Pen, tip: str) -> None:

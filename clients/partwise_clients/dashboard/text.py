@@ -1,15 +1,9 @@
-"""How the page words times, shares and other people's text."""
+"""How the page words shares and other people's text."""
 
 import re
-from datetime import datetime
 from typing import Any
 
 _UNUSUAL = re.compile("[^ -~]")
-
-
-def clock(seconds: float) -> str:
-    """In the time zone of the dashboard's machine."""
-    return datetime.fromtimestamp(seconds).strftime("%Y-%m-%d %H:%M:%S")
 
 
 def percent(share: float) -> str:

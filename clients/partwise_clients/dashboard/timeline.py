@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from partwise_daemon.wire.replies import Span
 
+from ..wording import clock
 from .address import PERIODS, Address
 from .charts import Axis, Chart, number, value_axis
-from .text import clock, percent
+from .text import percent
 
 _BARS = 60
 _TICKS = 4

@@ -47,6 +47,11 @@ def ellipse_of(part: Part | LocatedPart | Sighting) -> np.ndarray:
     return np.column_stack([part.x + ring.real, part.y + ring.imag])
 
 
+def top_of(corners: np.ndarray) -> np.ndarray:
+    """The corner that a label points at, since the middle of a ring or a crescent is another part's."""
+    return corners[(corners[:, 1] + 0.5 * abs(corners[:, 0] - corners[:, 0].mean())).argmin()]
+
+
 def show_shapes(panel: Axes, shapes: Sequence[Shape]) -> None:
     """Small shapes lie on top, and the first have first choice of a place for their labels."""
     for shape in sorted(shapes, key=lambda shape: -np.ptp(shape.corners, axis=0).prod()):
@@ -68,9 +73,7 @@ def _traced(patch: Patch) -> np.ndarray:
 
 
 def _label(panel: Axes, shape: Shape) -> Annotation:
-    """At the top of its outline, since the middle of a ring or a crescent is another part's."""
-    (left, right), (bottom, top), corners = panel.get_xlim(), panel.get_ylim(), shape.corners
-    x, y = corners[(corners[:, 1] + 0.5 * abs(corners[:, 0] - corners[:, 0].mean())).argmin()]
+    (left, right), (bottom, top), (x, y) = panel.get_xlim(), panel.get_ylim(), top_of(shape.corners)
     return panel.annotate(
         shape.label,
         (np.clip(x, left, right), np.clip(y, top, bottom)),

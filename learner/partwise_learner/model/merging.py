@@ -24,7 +24,7 @@ def merge(learners: Sequence[Learner], *, one_source: bool = False) -> Learner:
     Parameters
     ----------
     learners : sequence of Learner
-        Their settings must be the same, but for `seed`, `shape` and `false_alarm_rate`.
+        Their settings must be the same, but for `seed`, `shape`, `false_alarm_rate` and `candidates`.
     one_source : bool
         They are shards of one source, and belong together whatever they show. If they hold too many
         categories, the rarest are left out.

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
 from .. import art
 from ..pose.edges import Map, image_maps
 from ..pose.grid import identity, lattice
+from ..pose.resizing import gray_of
 from ..regions.islands import islands
 from ..regions.pieces import edge_strengths, lightened, pieces, tones_of
 from ..settings import FEATURES
@@ -80,7 +80,7 @@ def warm_up_wholes() -> None:
 
 def _tones(picture: np.ndarray, corner: complex) -> Map:
     pixels = picture if picture.shape[2] == 3 else picture[..., 0].copy()
-    return image_maps(pixels, np.array(Image.fromarray(pixels).convert("L")), corner)[1]
+    return image_maps(pixels, gray_of(pixels), corner)[1]
 
 
 def _loose(stack: np.ndarray) -> Iterator[_Candidate]:

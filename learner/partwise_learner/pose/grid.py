@@ -70,14 +70,14 @@ def shrink_for(shape: Shape) -> int:
     return max(1, round((shape[0] * shape[1] / FRAME_PIXELS) ** 0.5))
 
 
-def lattice(rows: int, columns: int, stride: complex, centre: complex = 0j) -> np.ndarray:
-    """Evenly spaced places round a centre. `stride` leads one place across."""
-    return lattice_of(int(rows), int(columns), complex(stride), complex(centre))
+def lattice(rows: int, columns: int, stride: complex) -> np.ndarray:
+    """Evenly spaced places round the frame's centre. `stride` leads one place across."""
+    return lattice_of(int(rows), int(columns), complex(stride), 0j)
 
 
 @kernel
 def lattice_of(rows: int, columns: int, stride: complex, centre: complex) -> np.ndarray:
-    """`lattice`, for exactly these types."""
+    """`lattice` round any centre, for exactly these types."""
     places = np.empty((rows, columns), np.complex64)
     for y in range(rows):
         for x in range(columns):

@@ -14,7 +14,7 @@ from partwise_daemon.wire.errors import NoSuchVerdict
 from partwise_daemon.wire.limits import MAX_PAGE, MAX_SPANS
 from partwise_learner.errors import BadSettings
 
-from ...wording import plural
+from ...wording import clock, plural
 from .. import times
 from ..match_output import CsvWriter, describe
 from ..match_pictures import Pictures
@@ -122,7 +122,7 @@ def _figures(span: "Span") -> dict[str, Any]:
 def _cells(span: "Span") -> list[str]:
     figures = (span.odd_rate, ".1%"), (span.mean, ".3f"), (span.threshold, ".3f")
     return [
-        *(times.for_people(span.start), times.duration(span.seconds)),
+        *(clock(span.start), times.duration(span.seconds)),
         *(f"{number:,}" for number in (span.typical, span.odd, span.unjudged)),
         *("" if value is None else format(value, style) for value, style in figures),
     ]
@@ -174,5 +174,5 @@ def _csv_writer(snapshot: Any) -> Callable[["OddVerdict"], None]:
 
 def _print_line(verdict: "OddVerdict") -> None:
     way = ("learned" if verdict.learned else "matched") + (f" for {verdict.sender}" if verdict.sender else "")
-    source, when = verdict.match.source or "an image", times.for_people(verdict.time)
+    source, when = verdict.match.source or "an image", clock(verdict.time)
     print(printable(f"{verdict.id}  {when}  {source}: {describe(verdict.match)}; {way}"))
