@@ -4,7 +4,9 @@ Arithmetic is strict. The compiler makes a vector and a plain version of a loop 
 between them by where the arrays happen to lie; only strict arithmetic gives the same bits in both.
 """
 
-from collections.abc import Callable
+import contextlib
+import gc
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,9 +19,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes millions of objects, and looking for garbage among them takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk and release the GIL."""
     compiled = numba.njit(function, nogil=True, fastmath=False, **_OPTIONS)
+    compiled.compile = _collector_paused()(compiled.compile)
     kernel_cache.enable(compiled)
     return cast(Function, compiled)
 

@@ -74,6 +74,27 @@ def root(_: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
+def lesser(_: Any, one: Any, other: Any) -> Any:
+    return _lanes(_lanes, _lanes), lambda _, builder, __, pair: _chosen(builder, "<", *pair)
+
+
+@_intrinsic
+def greater(_: Any, one: Any, other: Any) -> Any:
+    return _lanes(_lanes, _lanes), lambda _, builder, __, pair: _chosen(builder, ">", *pair)
+
+
+@_intrinsic
+def reaching(_: Any, lanes: Any, least: Any) -> Any:
+    """A bit for each lane that is no lower than the other's. The first lane has the lowest bit."""
+
+    def generate(_: Any, builder: Any, __: Any, pair: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *pair), ir.IntType(LANES))
+        return builder.zext(bits, cgutils.intp_t)
+
+    return types.intp(_lanes, _lanes), generate
+
+
+@_intrinsic
 def summed(_: Any, lanes: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         sums = arguments[0]
@@ -97,6 +118,10 @@ _define([operator.add, operator.iadd], "fadd")
 _define([operator.sub], "fsub")
 _define([operator.mul], "fmul")
 _define([operator.truediv], "fdiv")
+
+
+def _chosen(builder: Any, comparison: str, one: Any, other: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, one, other), one, other)
 
 
 def _is_flat(values: Any) -> bool:

@@ -9,12 +9,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import inlined, kernel, lean, subkernel
+from ..lanes import LANES, Lanes, filled, lesser, load, reaching, store
 
 _BINS = 32  # of the sort that lets a node skip distant inputs; more skip more, and cost more to set up
 _ROUNDING = 1e-5  # added to the slack, so that skipping never drops an input that would just pass
-_LANES = 8  # floats in a vector register
+
+_lowest_bit: Any = trailing_zeros
 
 
 class Network(NamedTuple):
@@ -96,25 +99,25 @@ def resonate_with(
     (order, table, starts), count = _binned(inputs, key), inputs.shape[1]
     slack = widest * (1 - rho) * norm + _ROUNDING
     reach = slack / emphasis[key]
-    overlaps, chosen = np.empty(table.shape[1], np.float32), np.full(count, -1, np.int32)
+    overlaps, chosen = np.empty(LANES, np.float32), np.full(count, -1, np.int32)
     best_choice, best_overlap = np.full(count, -1, np.float32), np.zeros(count, np.float32)
     for node in range(len(weights)):
         low = starts[_bin(weights[node, key] - reach)]
         high = starts[_bin(1 - weights[node, len(emphasis) + key] + reach) + 1]
-        size = _overlaps(weights, node, emphasis, table, low, high, overlaps)
-        scale, least = np.float32(1 / (alpha + size)), np.float32((norm if reset else size) - slack)
-        for place in range(np.uint64(low), np.uint64(high)):
-            overlap = overlaps[place]
-            if overlap >= least and overlap * scale > best_choice[order[place]]:
-                i = order[place]
-                allowance = tolerance(context, node, np.int64(i))
+        size = _size(weights, node, emphasis)
+        scale, least = np.float32(1 / (alpha + size)), filled((norm if reset else size) - slack)
+        for start in range(low, high, LANES):
+            lanes = _overlaps(weights, node, emphasis, table, start, count + LANES)
+            near = reaching(lanes, least) & ((1 << min(high - start, LANES)) - 1)
+            store(overlaps, 0, lanes)
+            while near:
+                lane, near = _lowest_bit(near), near & (near - 1)
+                i, overlap = order[start + lane], overlaps[lane]
+                allowance = tolerance(context, node, np.int64(i)) if overlap * scale > best_choice[i] else 0.0
                 passes = overlap >= np.float32(norm - allowance * (1 - rho) * norm)
                 if allowance and (passes or not reset):
-                    best_choice[i], best_overlap[i], chosen[i] = (
-                        overlap * scale,
-                        overlap,
-                        node if passes else -1,
-                    )
+                    best_choice[i], best_overlap[i] = overlap * scale, overlap
+                    chosen[i] = node if passes else -1
     winners, sure = np.full(len(weights), -1, np.int32), np.zeros(len(weights), np.bool_)
     for i, taker in enumerate(chosen):
         if taker >= 0 and (winners[taker] < 0 or best_overlap[i] > best_overlap[winners[taker]]):
@@ -129,7 +132,7 @@ def _bin(value: float) -> int:
 
 @subkernel
 def _binned(inputs: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A counting sort by one feature: the order, the sorted inputs with a spare tail, the bins' starts."""
+    """A counting sort by one feature: the order, the flat, sorted inputs with spare lanes, the bins' starts."""
     features, count = inputs.shape
     starts, order = np.zeros(_BINS + 2, np.uint32), np.empty(count, np.uint32)
     for i in range(count):
@@ -140,11 +143,20 @@ def _binned(inputs: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray, np.nd
         step = _bin(inputs[key, i]) + 1
         order[starts[step]] = i
         starts[step] += 1
-    table = np.zeros((features, count + _LANES), np.float32)
+    table = np.zeros((features, count + LANES), np.float32)
     for feature in range(features):
         for place in range(count):
             table[feature, place] = inputs[feature, order[place]]
-    return order, table, starts
+    return order, table.ravel(), starts
+
+
+@inlined
+def _size(weights: np.ndarray, node: int, emphasis: tuple[np.float32, ...]) -> np.float32:
+    """|W|."""
+    size = np.float32(0)
+    for feature in range(len(emphasis)):
+        size += emphasis[feature] * (weights[node, feature] + weights[node, len(emphasis) + feature])
+    return size
 
 
 @inlined
@@ -153,28 +165,16 @@ def _overlaps(
     node: int,
     emphasis: tuple[np.float32, ...],
     table: np.ndarray,
-    low: int,
-    high: int,
-    out: np.ndarray,
-) -> np.float32:
-    """Fill in |I ∧ W| for the inputs from `low` up to `high`, rounded up to whole vectors, and give |W|."""
-    size = np.float32(0)
+    start: int,
+    pitch: int,
+) -> Lanes:
+    """|I ∧ W| for the inputs of a flat table, from `start`."""
+    total = filled(0)
     for feature in range(len(emphasis)):
-        size += emphasis[feature] * (weights[node, feature] + weights[node, len(emphasis) + feature])
-    for place in range(np.uint64(low), np.uint64(low + (high - low + _LANES - 1) // _LANES * _LANES)):
-        total = np.float32(0)
-        for feature in range(len(emphasis)):
-            value, lower, upper = (
-                table[feature, place],
-                weights[node, feature],
-                weights[node, len(emphasis) + feature],
-            )
-            complement = np.float32(1) - value
-            total += emphasis[feature] * (
-                (value if value < lower else lower) + (complement if complement < upper else upper)
-            )
-        out[place] = total
-    return size
+        values = load(table, feature * pitch + start)
+        lower, upper = filled(weights[node, feature]), filled(weights[node, len(emphasis) + feature])
+        total += filled(emphasis[feature]) * (lesser(values, lower) + lesser(filled(1) - values, upper))
+    return total
 
 
 @kernel

@@ -59,6 +59,10 @@ class Convergence(NamedTuple):
     def coherence(self) -> float:
         return self.levels.item(_USUAL)
 
+    @property
+    def converged(self) -> bool:
+        return bool(self.marks.item(_CONVERGED))
+
     def is_unfamiliar(self, coherence: float) -> bool:
         return coherence < self.levels.item(_UNFAMILIAR)
 
@@ -85,7 +89,7 @@ class Convergence(NamedTuple):
             self.marks[_CONVERGED] = 1
 
     def status(self, parts: Catalogue, images: int) -> Status:
-        if self.marks[_CONVERGED]:
+        if self.converged:
             return "converged"
         return "learning" if self.is_structured(parts) or images < LATELY else "no structure"
 

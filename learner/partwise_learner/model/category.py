@@ -12,6 +12,7 @@ from ..judging.convergence import Convergence
 from ..judging.lighting import Lighting
 from ..judging.rescoring import MOST_KEPT, Kept
 from ..parts import features
+from ..parts.candidates import RegionGraph
 from ..parts.finder import Findings, Ids, PartFinder
 from ..parts.placing import locate
 from ..parts.rules import rules_of
@@ -21,7 +22,7 @@ from ..settings import Settings
 from ..weighting import Weighting
 from .aligner import Aligner, Alignment
 from .closing_up import Inspection
-from .counts import Counts
+from .counts import Chores, Counts
 from .inspector import Inspector
 from .pixel_maps import PixelMaps, carry_with_wholes, places_in_image
 from .prepared import Prepared, View
@@ -30,6 +31,7 @@ from .surveying import Surveyor
 # Past a category's youth, some of its means need only a sample: one image in how many at most, and
 # the images after each of which it is one more.
 _CHANCE, _TEMPLATE, _POSES, _PIXEL_MAPS = (4, 50), (3, 200), (8, 100), (8, 25)
+_LONG_MEMORY = 400  # the half-life from which a hundred images change little
 _PIXEL_MEMORY = 10_000  # images; the pixel maps count in 16 bits
 _RESCORED_AT = (8, 12, 16, 24, 32, 48, 64, 96, 128, MOST_KEPT)  # kept images; it costs about 0.2 ms for each
 
@@ -108,6 +110,10 @@ class Category:
         return self._usual > _STEADY
 
     @property
+    def _is_at_rest(self) -> bool:
+        return self.convergence.converged and (self.settings.half_life or _LONG_MEMORY) >= _LONG_MEMORY
+
+    @property
     def is_stillborn(self) -> bool:
         """Whether the founders were alike by chance: most of the pictures let in since are doubtful."""
         return bool(self.pictures) and self.in_gray.usual_correlation < _STILLBORN
@@ -167,7 +173,7 @@ class Category:
         located = locate(wholes, view.tones, warp, self._tone_channels(view))
         if len(wholes.ids):
             features.carry_home(measured, descriptors, view.corner, self.shape, wholes, located)
-        return self.finder.match(view.regions.graph, measured, located)
+        return self.finder.match(RegionGraph.of(view.regions), measured, located)
 
     def calibrate(self, sight: Sight, findings: Findings) -> None:
         """Count a member, before it is learned, toward what is typical. Gray images have their own count."""
@@ -193,19 +199,19 @@ class Category:
     def learn(self, picture: Prepared, sight: Sight, findings: Findings) -> None:
         """Learn an image as it was read."""
         counts, aligner = self.counts, self.aligner
-        rate = self._learn_object(picture, sight, findings).rate
+        rate, due = self._learn_object(picture, sight, findings)
         if stride := counts.stands_for(*_TEMPLATE):
             aligner.learn_template(sight.alignment, min(rate * stride, 1))
         if stride := counts.stands_for(*_POSES):
             aligner.learn_pose(picture, sight.alignment, min(rate * stride, 1))
-        if counts.appearance_due:
+        if due.appearance:
             aligner.refresh(counts.evidence)
             self._refresh_calibrations()
-        if counts.outline_due or (counts.appearance_due and not aligner.glance.ready):  # as after a migration
+        if due.outline or (due.appearance and not aligner.glance.ready):  # as after a migration
             aligner.refresh_outline(counts.evidence)
             self.inspector.weigh(aligner.covered)
         self._learn_detail(picture, sight)
-        if counts.appearance_due and self.wants_detail(sight):
+        if due.appearance and self.wants_detail(sight):
             self.start_detail([(picture, sight)])
 
     def replay(self, pictures: list[Prepared], placements: list[Placement | None]) -> None:
@@ -248,25 +254,26 @@ class Category:
         self.inspector.weigh(self.aligner.covered)
         self._refresh_calibrations()
 
-    def _learn_object(self, picture: Prepared, sight: Sight, findings: Findings) -> Weighting:
-        """All but the pose."""
+    def _learn_object(self, picture: Prepared, sight: Sight, findings: Findings) -> tuple[float, Chores]:
+        """All but the pose. Returns the image's rate, and what was due after it."""
         counts, view = self.counts, sight.alignment.view
         colour = self._has_colour(view)
         weighting = counts.add(colour, self.settings.half_life)
+        due = counts.due(self._is_at_rest)
         self.lighting.learn(picture.frame.exposure, view.gray)
         self.modes.learn(sight.appearance, sight.comparison.distances, COLOUR if colour else GRAY, weighting)
         if stride := counts.stands_for(*_PIXEL_MAPS) if self.rules.selective else 1:
             self.count_pixels(sight.alignment, findings, min(weighting.rate * stride, 1))
-        self._learn_parts(sight, findings, weighting)
-        if counts.parts_due:
+        self._learn_parts(sight, findings, weighting, due.recruits)
+        if due.parts:
             self._refresh_parts()
-        return weighting
+        return weighting.rate, due
 
     def _learn_detail(self, picture: Prepared, sight: Sight) -> None:
         coarse = self.in_colour if sight.colour and self.in_colour.seen[0] else self.in_gray
         self.inspector.learn(picture, sight.alignment, sight.inspection, 1 / self.counts.evidence, coarse)
 
-    def _learn_parts(self, sight: Sight, findings: Findings, weighting: Weighting) -> None:
+    def _learn_parts(self, sight: Sight, findings: Findings, weighting: Weighting, recruits: bool) -> None:
         finder, counts = self.finder, self.counts
         if self.rules.against_chance and (stride := counts.stands_for(*_CHANCE)):
             finder.try_chance(findings, counts.images, stride)
@@ -275,7 +282,7 @@ class Category:
         finder.wholes.learn(findings.wholes, warp, self._tone_channels(view), weighting.kept)
         coherence, scales = sight.comparison.coherence, finder.scales[: len(finder.parts.ids)]
         self.convergence.add(coherence, findings.winners, scales, movements, weighting.rate)
-        if counts.recruits_due:
+        if recruits:
             finder.recruit(findings, counts.images)
         if finder.started < self.settings.starts:
             self.adopt(sight, findings)

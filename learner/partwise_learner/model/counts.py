@@ -1,14 +1,26 @@
 """How much a category has seen, how much the next image counts, and what work is due. All by count."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from ..weighting import Weighting, fading, young_rate
 
 # Up to how many images, a refresh comes every how many. Longer gaps save time, and leave the parts staler.
-_REFRESH_GAPS, _LAST_GAP = ((10, 1), (100, 5), (400, 10), (600, 20)), 40
+_REFRESH_GAPS = (10, 1), (100, 5), (400, 10), (600, 20)
+_LAST_GAPS = 40, 120  # from then on, and at rest
 _FAR_APART = 20
 _OUTLINE_GAP = 256  # likewise for the detector and the extent, which take about 2 ms
 _GOLDEN = 0.6180339887498949  # steps that fill the unit interval evenly
+
+
+class Chores(NamedTuple):
+    """The work that is too slow for every image, in the order in which it is done."""
+
+    recruits: bool
+    parts: bool
+    appearance: bool
+    outline: bool
 
 
 class Counts(msgspec.Struct):
@@ -41,27 +53,14 @@ class Counts(msgspec.Struct):
         stride = min(1 + self.images // every, most)
         return stride * (self.images * _GOLDEN % 1 * stride < 1)
 
-    @property
-    def parts_due(self) -> bool:
-        return self.images % self._gap == 0
-
-    @property
-    def recruits_due(self) -> bool:
-        """Before the parts are: by one image once those are far apart, so that no image waits for both."""
-        return (self.images + (self._gap >= _FAR_APART)) % self._gap == 0
-
-    @property
-    def appearance_due(self) -> bool:
-        """Likewise, between two refreshes of the parts."""
-        return self.images % self._gap == (_FAR_APART // 2 if self._gap >= _FAR_APART else 0)
-
-    @property
-    def outline_due(self) -> bool:
-        """At powers of two, and then off the beat of the other refreshes."""
-        return (
-            self.images.bit_count() == 1 if self.images <= _OUTLINE_GAP else self.images % _OUTLINE_GAP == 3
+    def due(self, at_rest: bool) -> Chores:
+        """What follows the latest image. A category that is `at_rest` has converged, and forgets slowly."""
+        images = self.images
+        gap = next((gap for last, gap in _REFRESH_GAPS if images <= last), _LAST_GAPS[at_rest])
+        apart = gap >= _FAR_APART  # then no image waits for two
+        return Chores(
+            recruits=(images + apart) % gap == 0,
+            parts=images % gap == 0,
+            appearance=images % gap == apart * _FAR_APART // 2,
+            outline=images.bit_count() == 1 if images <= _OUTLINE_GAP else images % _OUTLINE_GAP == 3,
         )
-
-    @property
-    def _gap(self) -> int:
-        return next((gap for last, gap in _REFRESH_GAPS if self.images <= last), _LAST_GAP)

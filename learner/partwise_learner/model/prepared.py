@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from ..images import Frame, Shape
 from ..images.framing import fitted_size
 from ..images.values import stretch
 from ..judging.usable import thumbnail_of, why_useless
-from ..parts.candidates import RegionGraph
 from ..pose.coarse import coarse_map
 from ..pose.detector import Placement
 from ..pose.edges import Map, image_maps
@@ -20,24 +18,11 @@ from ..pose.grid import shrink_for
 from ..pose.resizing import gray_of, resized, turned
 from ..pose.search import Search
 from ..pose.window import EVERYWHERE, Window, blank_outside
-from ..regions import Borders, Hypotheses, RegionTree, find_borders, make_hypotheses, region_tree
+from ..regions.segmentation import Segmentation
 from ..settings import Settings
 
 _MAPS_AN_OCTAVE = 4  # sizes between share a coarse map; more are truer to each size, and cost a map each
 _SEAM = 3  # pixels of a frame over which the picture's own border would pass for an edge
-
-
-class Segmentation(NamedTuple):
-    tree: RegionTree
-    borders: Borders
-    hypotheses: Hypotheses
-
-    @property
-    def graph(self) -> RegionGraph:
-        tree, borders, hypotheses = self
-        return RegionGraph(
-            tree.first, tree.parents, borders.first, borders.neighbours, hypotheses.first, hypotheses.members
-        )
 
 
 class View:
@@ -80,12 +65,7 @@ class View:
 
     @cached_property
     def regions(self) -> Segmentation:
-        settings = self._settings
-        tree = region_tree(self.gray, settings.scales, self._label_maps)
-        borders = find_borders(self.gray, tree, settings.weak_gradient)
-        return Segmentation(
-            tree, borders, make_hypotheses(tree, borders, settings.merge_order, settings.weak_share)
-        )
+        return Segmentation.of(self.gray, self._settings, self._label_maps)
 
     def aligned_by(self, search: Search) -> tuple[np.ndarray, np.ndarray]:
         """The search's answer. The last is kept, as another thread may have worked it out ahead of time."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..art.network import centre
 from ..jit import lean, subkernel
+from ..regions.segmentation import Segmentation
 from ..regions.tree import REGION_MASK
 from .features import X, Y
 
@@ -42,6 +43,13 @@ class RegionGraph(NamedTuple):
     neighbours: np.ndarray
     first_hypothesis: np.ndarray
     members: np.ndarray
+
+    @classmethod
+    def of(cls, regions: Segmentation) -> "RegionGraph":
+        tree, borders, hypotheses = regions
+        return cls(
+            tree.first, tree.parents, borders.first, borders.neighbours, hypotheses.first, hypotheses.members
+        )
 
 
 class Offers(NamedTuple):

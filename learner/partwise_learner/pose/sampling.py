@@ -6,7 +6,7 @@ from ..images.frame import Shape
 from ..jit import kernel, subkernel
 from ..lanes import LANES, Lanes, filled, load, store, swapped
 from .edges import EDGE_CHANNELS, Map
-from .grid import SHEAR, basis_at
+from .grid import SHEAR, TERMS, basis_at
 
 _INVERSION_STEPS = 5  # a warp is nearly rigid, so each step gains about a digit
 
@@ -14,23 +14,16 @@ _INVERSION_STEPS = 5  # a warp is nearly rigid, so each step gains about a digit
 @kernel
 def warped(warp: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """Where the warp puts each place of the basis."""
-    xs, ys = np.zeros(basis.shape[1], np.float32), np.zeros(basis.shape[1], np.float32)
-    shear = np.float32(SHEAR) * warp[2]
-    for term in range(len(warp)):
-        # The basis holds x and y where the warp has p and its conjugate.
-        weight = (
-            warp[1] + shear
-            if term == 1
-            else np.complex64(1j) * (warp[1] - shear)
-            if term == 2
-            else warp[term]
-        )
-        for i in range(len(xs)):
-            xs[i] += weight.real * basis[term, i]
-            ys[i] += weight.imag * basis[term, i]
-    places = np.empty(2 * len(xs), np.float32)
-    for i in range(len(xs)):
-        places[2 * i], places[2 * i + 1] = xs[i], ys[i]
+    count, shear = basis.shape[1], np.float32(SHEAR) * warp[2]
+    # The basis holds x and y where the warp has p and its conjugate.
+    weights = warp.copy()
+    weights[1], weights[2] = warp[1] + shear, np.complex64(1j) * (warp[1] - shear)
+    places = np.empty(2 * count, np.float32)
+    for i in range(count):
+        x = y = np.float32(0)
+        for term in range(TERMS):
+            x, y = x + weights[term].real * basis[term, i], y + weights[term].imag * basis[term, i]
+        places[2 * i], places[2 * i + 1] = x, y
     return places.view(np.complex64)
 
 

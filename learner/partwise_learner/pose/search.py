@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import kernel, subkernel
 from ..sums import dot
-from .bending import SHARPNESS, bend
+from .bending import SHARPNESS, bend, in_lanes
 from .blocks import respond, strong_blocks
 from .edges import EDGE_CHANNELS, Map
 from .grid import MARGIN, TERMS, Grid, lattice
@@ -33,7 +33,8 @@ class Search(NamedTuple):
         The fit from which an image needs no vote.
     voters, benders : (blocks,)
         Those with edges enough to vote, and to bend.
-    jacobian : (2 TERMS, 2 × benders)
+    jacobian : (2 TERMS, lanes)
+        The benders'.
     ballot : (2, voters) complex
         Their centres, and their moves with the leading bend.
     wide : (rows, columns) complex
@@ -71,7 +72,7 @@ class Search(NamedTuple):
             sure=_SURE * SHARPNESS * float(template.own_fit[0]),
             voters=voters,
             benders=benders,
-            jacobian=np.ascontiguousarray(grid.jacobian[:, benders]).view(np.float32),
+            jacobian=in_lanes(grid.jacobian[:, benders]),
             ballot=np.array([basis[1] + 1j * basis[2], warped(template.leading, basis)]),
             wide=lattice(rows, columns, grid.cell),
             basis=grid.basis,

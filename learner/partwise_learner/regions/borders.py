@@ -54,13 +54,14 @@ def find_borders(gray: np.ndarray, tree: RegionTree, threshold: int | None = Non
     ([1, 0, 2, 1], [24, 24, 0, 0])
     """
     gray = as_kernel_input(gray)
-    return Borders(*_find_borders(gray, tree.labels, tree.ancestors, tree.first, threshold or 0))
+    return Borders(*borders_of(gray, tree.labels, tree.ancestors, tree.first, threshold or 0))
 
 
 @kernel
-def _find_borders(
+def borders_of(
     gray: np.ndarray, labels: np.ndarray, ancestors: np.ndarray, first: np.ndarray, given: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
+    """The fields of `Borders`. A threshold that is `given` as 0 is measured."""
     points = _border_points(gray, labels)
     histogram = np.zeros(256, np.int64)
     for point in points:

@@ -58,12 +58,20 @@ def make_hypotheses(
     """
     if order not in (1, 2, 3):
         raise BadInput(f"the merge order is 1, 2 or 3, not {order}")
-    graph = borders.first, borders.neighbours, borders.lengths
-    first, members = _enumerate(*graph, borders.weak, order, float(weak_share))
-    return Hypotheses(first, members, _describe(members, tree.moments, tree.first[-2], *graph))
+    return Hypotheses(*hypotheses_of(tree.moments, tree.first, borders[:4], order, float(weak_share)))
 
 
 @kernel
+def hypotheses_of(
+    moments: np.ndarray, first_region: np.ndarray, borders: tuple[np.ndarray, ...], order: int, share: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The fields of `Hypotheses`, from the first four of `Borders`."""
+    starts, neighbours, lengths, weak = borders
+    first, members = _enumerate(starts, neighbours, lengths, weak, order, share)
+    return first, members, _describe(members, moments, first_region[-2], starts, neighbours, lengths)
+
+
+@subkernel
 def _enumerate(
     starts: np.ndarray,
     neighbours: np.ndarray,
@@ -113,7 +121,7 @@ def _entry(starts: np.ndarray, neighbours: np.ndarray, a: int, b: int) -> int:
     return -1
 
 
-@kernel
+@subkernel
 def _describe(
     members: np.ndarray,
     moments: np.ndarray,

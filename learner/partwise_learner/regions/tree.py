@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import BadInput
-from ..jit import kernel
+from ..jit import kernel, subkernel
 from .segment import MAX_REGIONS, segment
 
 MAX_GIVEN_REGIONS = 2000  # at each scale of a user's own label maps
@@ -77,8 +77,14 @@ def region_tree(
     if scales < 1:
         raise BadInput("a region tree needs at least one scale")
     gray = as_kernel_input(gray)
-    labels, ancestors = segment(gray, scales) if label_maps is None else _nest(label_maps, scales, gray.shape)
-    return RegionTree(labels, *_link(ancestors, _leaf_moments(gray, labels, ancestors.shape[1])))
+    return RegionTree(*tree_of(gray, *nested_labels(gray, scales, label_maps)))
+
+
+def nested_labels(
+    gray: np.ndarray, scales: int, label_maps: Sequence[np.ndarray] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """What `segment` gives, from the image or else from the maps."""
+    return segment(gray, scales) if label_maps is None else _nest(label_maps, scales, gray.shape)
 
 
 def as_kernel_input(gray: np.ndarray) -> np.ndarray:
@@ -103,6 +109,13 @@ def _nest(maps: Sequence[np.ndarray], scales: int, shape: tuple[int, ...]) -> tu
 
 
 @kernel
+def tree_of(gray: np.ndarray, labels: np.ndarray, ancestors: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The fields of a `RegionTree`, from `nested_labels`, whose `ancestors` it renumbers."""
+    first, parents, moments = _link(ancestors, _leaf_moments(gray, labels, ancestors.shape[1]))
+    return labels, ancestors, first, parents, moments
+
+
+@subkernel
 def _leaf_moments(gray: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Sum runs of equal labels in closed form, which spares most of the work on each pixel."""
     height, width = gray.shape
@@ -133,10 +146,8 @@ def _leaf_moments(gray: np.ndarray, labels: np.ndarray, count: int) -> np.ndarra
     return moments
 
 
-@kernel
-def _link(
-    ancestors: np.ndarray, leaf_moments: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+@subkernel
+def _link(ancestors: np.ndarray, leaf_moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Number the regions through all scales, and hand the leaves' moments up the tree."""
     scales, leaves = ancestors.shape
     first = np.zeros(scales + 1, np.int64)
@@ -153,4 +164,4 @@ def _link(
                 parents[region] = ancestors[scale - 1, leaf]
             for column in range(7):
                 moments[region, column] += leaf_moments[leaf, column]
-    return ancestors, first, parents, moments
+    return first, parents, moments
