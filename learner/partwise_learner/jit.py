@@ -21,7 +21,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """The compiler makes millions of objects, and looking for garbage among them takes a tenth of its time."""
+    """The compiler makes millions of objects, and seeking garbage among them takes a tenth of its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -33,7 +33,7 @@ def _collector_paused() -> Iterator[None]:
 
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk and release the GIL."""
-    compiled = numba.njit(function, nogil=True, fastmath=False, **_OPTIONS)
+    compiled: Any = numba.njit(function, nogil=True, fastmath=False, **_OPTIONS)
     compiled.compile = _collector_paused()(compiled.compile)
     kernel_cache.enable(compiled)
     return cast(Function, compiled)

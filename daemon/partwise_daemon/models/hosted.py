@@ -59,9 +59,12 @@ class HostedModel:
         if fingerprint is not None:
             self.taught.add(request.label, fingerprint)
         self.changed()
+        return match
+
+    def keep_history(self) -> None:
+        """Call after each image that is learned. It is apart from `learn` so that no reply waits for it."""
         if is_due(self.model.images):
             self.history.add(self.snapshot, self.encoded_snapshot)
-        return match
 
     def match(self, prepared: Any, *, masks: bool, anomaly_map: Mapped) -> msgspec.Struct:
         """A frozen part model watches what it matches for drift, which changes its snapshot alone."""

@@ -87,6 +87,7 @@ def _relearn(registry: Registry, entry_id: int, request: Learn, data: bytes) -> 
         registry.refusals.check_chain(request)
         prepared = hosted.model.prepare(unpack_sample(request.sample, data), request.label)
         hosted.learn(request, prepared, answer=False)
+        hosted.keep_history()
     except BadInput as error:
         registry.refusals.add(request, error)
     hosted.add_to_backlog(entry_id, len(data))

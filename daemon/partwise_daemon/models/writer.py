@@ -257,6 +257,8 @@ class Writer:
             self._activity.answered(job.hosted, job.call, learned=job.learns, odd=odd)
             self._recorder.note(job.hosted, request, job.sample, when, verdicts)
             self._listener.publish_verdicts(request, job.sample, when, shown)
+            if job.learns:
+                job.hosted.keep_history()
 
     def _reply(self, job: _Job, outcome: Outcome) -> None:
         self._held.append((job, outcome))

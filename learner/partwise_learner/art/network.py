@@ -107,7 +107,7 @@ def resonate_with(
         size = _size(weights, node, emphasis)
         scale, least = np.float32(1 / (alpha + size)), filled((norm if reset else size) - slack)
         for start in range(low, high, LANES):
-            lanes = _overlaps(weights, node, emphasis, table, start, count + LANES)
+            lanes = _overlaps(weights, node, emphasis, table, start)
             near = reaching(lanes, least) & ((1 << min(high - start, LANES)) - 1)
             store(overlaps, 0, lanes)
             while near:
@@ -161,15 +161,10 @@ def _size(weights: np.ndarray, node: int, emphasis: tuple[np.float32, ...]) -> n
 
 @inlined
 def _overlaps(
-    weights: np.ndarray,
-    node: int,
-    emphasis: tuple[np.float32, ...],
-    table: np.ndarray,
-    start: int,
-    pitch: int,
+    weights: np.ndarray, node: int, emphasis: tuple[np.float32, ...], table: np.ndarray, start: int
 ) -> Lanes:
     """|I ∧ W| for the inputs of a flat table, from `start`."""
-    total = filled(0)
+    total, pitch = filled(0), len(table) // len(emphasis)
     for feature in range(len(emphasis)):
         values = load(table, feature * pitch + start)
         lower, upper = filled(weights[node, feature]), filled(weights[node, len(emphasis) + feature])

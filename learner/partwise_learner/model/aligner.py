@@ -12,7 +12,7 @@ from ..pose import detector
 from ..pose.carrying import Carry
 from ..pose.coarse import CELLS, GLANCE_CELLS, coarse_grid
 from ..pose.detector import Detector, Placement
-from ..pose.extent import carried_bounds, object_cells
+from ..pose.extent import Way, carried_bounds, object_cells
 from ..pose.grid import grid_for, identity, lattice
 from ..pose.sampling import warped
 from ..pose.search import Search
@@ -68,7 +68,7 @@ class Aligner:
         self.covered = covered
         self.extent = lattice(*self.grid.cells, self.grid.cell)[covered & ~ndimage.binary_erosion(covered)]
 
-    def box(self, way: tuple[complex, complex, complex]) -> Box:
+    def box(self, way: Way) -> Box:
         """Round the object, where the frame's x + iy is the pixel centre origin + x across + y down."""
         (low, high), margin = carried_bounds(self.extent, way), abs(way[1]) * self.grid.cell / 2
         size = high - low + 2 * margin * (1 + 1j)

@@ -10,7 +10,7 @@ from ..weighting import Weighting, fading, young_rate
 _REFRESH_GAPS = (10, 1), (100, 5), (400, 10), (600, 20)
 _LAST_GAPS = 40, 120  # from then on, and at rest
 _FAR_APART = 20
-_OUTLINE_GAP = 256  # likewise for the detector and the extent, which take about 2 ms
+_OUTLINE_GAPS = 256, 768  # likewise for the detector and the extent, which take about 2 ms
 _GOLDEN = 0.6180339887498949  # steps that fill the unit interval evenly
 
 
@@ -62,5 +62,7 @@ class Counts(msgspec.Struct):
             recruits=(images + apart) % gap == 0,
             parts=images % gap == 0,
             appearance=images % gap == apart * _FAR_APART // 2,
-            outline=images.bit_count() == 1 if images <= _OUTLINE_GAP else images % _OUTLINE_GAP == 3,
+            outline=images.bit_count() == 1
+            if images <= _OUTLINE_GAPS[0]
+            else images % _OUTLINE_GAPS[at_rest] == 3,
         )

@@ -92,7 +92,6 @@ def _apart(ranked: list[_Proposal], most: int, *, across_categories: bool = Fals
 
 
 def _overlap(one: Box, other: Box) -> float:
-    width, height = (
-        min(one[i] + one[i + 2], other[i] + other[i + 2]) - max(one[i], other[i]) for i in (0, 1)
-    )
+    width = min(one[0] + one[2], other[0] + other[2]) - max(one[0], other[0])
+    height = min(one[1] + one[3], other[1] + other[3]) - max(one[1], other[1])
     return max(width, 0) * max(height, 0) / min(one[2] * one[3], other[2] * other[3])

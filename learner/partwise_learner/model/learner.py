@@ -26,6 +26,7 @@ from .describing import describe
 from .inspector import warm_up_detail
 from .locating import sighting
 from .migrations import MIGRATIONS
+from .patches import region_patch
 from .prepared import Prepared
 from .recognition import recognise
 from .report import report
@@ -370,7 +371,9 @@ class Learner(OnlineModel):
         category.aligner.poses.is_usual(1)
         category.in_gray.shortfalls(category.in_gray.cues[0])
         category.modes.add(category.modes.overall.copy(), 1.0)
-        sighting(learner._model.reading(prepared, recognise([category], prepared, True)), None, 0)
+        reading = learner._model.reading(prepared, recognise([category], prepared, True))
+        sighting(reading, None, 0)
+        region_patch(reading.sight.alignment.view, 0, category.shape)
         warm_up_wholes()
         warm_up_detail()
 

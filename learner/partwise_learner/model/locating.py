@@ -9,18 +9,17 @@ from ..jit import kernel, subkernel
 from ..parts.features import PIXEL_VARIANCE
 from ..parts.graph import Graph, axes_of
 from ..parts.wholes import Located
+from ..pose.extent import Way
 from ..pose.sampling import warped
 from ..regions.contours import ring_at
 from ..regions.hypotheses import COV_XY, VAR_X, VAR_Y, X, Y
 from ..results import Ellipse, LocatedPart, Outline, Sighting
 from .categories import Reading
 from .explain import Faults
-from .outlines import as_outline, usual_ring
+from .outlines import as_outlines, usual_rings
 from .patches import region_mask, region_patch, whole_patch
 
 _NEIGHBOURLY = 0.5  # the share of its neighbours' mean displacement that an unfound part is given
-
-_Way = tuple[complex, complex, complex]  # x + iy is the caller's origin + x across + y down
 
 
 def located_parts(reading: Reading, faults: Faults, mask_shape: tuple[int, int] | None) -> list[LocatedPart]:
@@ -54,7 +53,7 @@ def sighting(reading: Reading, id_: int | None, hypothesis: int) -> Sighting:
     view = reading.sight.alignment.view
     if hypothesis >= 0:
         x, y, *axes = _region(view.regions.hypotheses.descriptors, hypothesis, view.to_source)
-        outline = as_outline(view.in_source(ring_at(region_mask(view, hypothesis), 0.5)))
+        [outline] = as_outlines([view.in_source(ring_at(region_mask(view, hypothesis), 0.5))])
     else:
         row = reading.category.finder.wholes.ids.tolist().index(id_)
         located = reading.findings.wholes.wherever
@@ -66,8 +65,8 @@ def sighting(reading: Reading, id_: int | None, hypothesis: int) -> Sighting:
 def _usual_outline(reading: Reading, row: int, place: complex, turn: complex) -> Outline:
     """With its centroid at this place of the caller's."""
     category, view = reading.category, reading.sight.alignment.view
-    ring = turn * (usual_ring(category, row) - category.finder.graph.places[row])
-    return as_outline(place + view.in_source(ring) - view.to_source[0])
+    ring = turn * (next(usual_rings(category, [row])) - category.finder.graph.places[row])
+    return as_outlines([view.in_source(ring)], place - view.to_source[0])[0]
 
 
 def _table(reading: Reading, located: Located) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +83,7 @@ def _locate(
     wholes: tuple[np.ndarray, ...],
     details: tuple[np.ndarray, ...],
     corner: complex,
-    way: _Way,
+    way: Way,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A column of x, y and the ellipse for each part; and its hypothesis, or -1.
 
@@ -132,7 +131,7 @@ def _expected(
 
 
 @kernel
-def _region(descriptors: np.ndarray, hypothesis: int, way: _Way) -> tuple[float, ...]:
+def _region(descriptors: np.ndarray, hypothesis: int, way: Way) -> tuple[float, ...]:
     """Its centroid's x and y, and its ellipse."""
     row, (origin, across, down) = descriptors[hypothesis], way
     place = origin + row[X] * across + row[Y] * down

@@ -1,5 +1,8 @@
 """Each part's usual outline, in its category's frame."""
 
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
 import numpy as np
 
 from ..parts.graph import ellipses
@@ -17,26 +20,31 @@ _CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16)
 
 def outlines(category: Category) -> list[Outline]:
     middle = complex(category.shape[1] - 1, category.shape[0] - 1) / 2
-    return [as_outline(usual_ring(category, row) + middle) for row in range(len(category.finder.graph.ids))]
+    return as_outlines(usual_rings(category, range(len(category.finder.graph.ids))), middle)
 
 
-def usual_ring(category: Category, row: int) -> np.ndarray:
-    """The corners of a row of the graph. A detail that has been matched too seldom has its ellipse."""
+def usual_rings(category: Category, rows: Iterable[int]) -> Iterator[np.ndarray]:
+    """The corners of rows of the graph. A detail that has been matched too seldom has its ellipse."""
     wholes, graph, maps = category.finder.wholes, category.finder.graph, category.pixel_maps
-    if row < len(wholes.ids):
-        ring = (ring_at(wholes.masks[row], 127.5) - (MASK_SIDE - 1) / 2 * (1 + 1j)) * SIDE / MASK_SIDE
-        return (
-            wholes.homes[row] + ring.real * wholes.steps[row].real + 1j * ring.imag * wholes.steps[row].imag
-        )
-    detail, (first, stride) = graph.details[row - len(wholes.ids)], maps.lattice_of_hits(category.shape)
-    if maps.samples[detail] >= LEAST_SAMPLES and (peak := maps.hits[detail].max()):
-        return first + stride * ring_at(maps.hits[detail], SHAPE_THRESHOLD * peak)
-    [shape] = ellipses(graph.moments[row, None])
-    ring = shape.major * _CIRCLE.real + 1j * shape.minor * _CIRCLE.imag
-    return graph.places[row] + ring * np.exp(1j * np.radians(shape.angle))
+    (first, stride), details = maps.lattice_of_hits(category.shape), graph.details.tolist()
+    for row in rows:
+        if row < len(wholes.ids):
+            ring = (ring_at(wholes.masks[row], 127.5) - (MASK_SIDE - 1) / 2 * (1 + 1j)) * SIDE / MASK_SIDE
+            step = wholes.steps[row]
+            yield wholes.homes[row] + ring.real * step.real + 1j * ring.imag * step.imag
+            continue
+        detail = details[row - len(wholes.ids)]
+        if maps.samples[detail] >= LEAST_SAMPLES and (peak := maps.hits[detail].max()):
+            yield first + stride * ring_at(maps.hits[detail], SHAPE_THRESHOLD * int(peak))
+        else:
+            [shape] = ellipses(graph.moments[row, None])
+            ring = shape.major * _CIRCLE.real + 1j * shape.minor * _CIRCLE.imag
+            yield graph.places[row] + ring * np.exp(1j * np.radians(shape.angle))
 
 
-def as_outline(ring: np.ndarray) -> Outline:
-    thinned = np.array(ring[:: -(-len(ring) // _MOST_CORNERS)], complex)
-    coordinates = (np.rint(10 * thinned.view(float)) / 10).tolist()
-    return list(zip(coordinates[::2], coordinates[1::2], strict=True))
+def as_outlines(rings: Iterable[np.ndarray], origin: complex = 0j) -> list[Outline]:
+    """Thinned, moved to an origin, and rounded to tenths of a pixel."""
+    thinned = [ring[:: -(-len(ring) // _MOST_CORNERS)] for ring in rings]
+    coordinates = (np.rint(10 * (np.concatenate([_CIRCLE[:0], *thinned]) + origin).view(float)) / 10).tolist()
+    corners = zip(coordinates[::2], coordinates[1::2], strict=True)
+    return [list(islice(corners, len(ring))) for ring in thinned]

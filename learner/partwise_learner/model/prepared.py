@@ -14,6 +14,7 @@ from ..judging.usable import thumbnail_of, why_useless
 from ..pose.coarse import coarse_map
 from ..pose.detector import Placement
 from ..pose.edges import Map, image_maps
+from ..pose.extent import Way, turned_reach
 from ..pose.grid import shrink_for
 from ..pose.resizing import gray_of, resized, turned
 from ..pose.search import Search
@@ -124,7 +125,7 @@ class Prepared:
         """The placement at which a frame just holds the picture."""
         return Placement(0j, complex(max(self.gray.shape[0] / shape[0], self.gray.shape[1] / shape[1])))
 
-    def way_to_source(self, placement: Placement) -> tuple[complex, complex, complex]:
+    def way_to_source(self, placement: Placement) -> Way:
         """The place x + iy of a frame that is laid so is the caller's origin + x across + y down."""
         (zoom_x, zoom_y, x0, y0), (centre, zoom) = self.frame.to_source, placement
         centre += _middle(self.gray.shape)
@@ -161,10 +162,8 @@ def _cut(picture: Prepared, shape: Shape, placement: Placement) -> np.ndarray:
     """The frame's pixels, upright and stretched. Beyond the picture, they have the shade of its rim."""
     (rows, columns), turn = shape, complex(placement.zoom / abs(placement.zoom))
     if turn != 1:  # first the upright box round the frame, at its resolution; turning cannot also shrink well
-        cos, sin = abs(turn.real), abs(turn.imag)
-        rows, columns = (
-            2 * math.ceil((cos * own + sin * other) / 2) + 4 for own, other in (shape, shape[::-1])
-        )
+        reach = turned_reach(complex(columns, rows) / 2, turn)
+        rows, columns = 2 * math.ceil(reach.imag) + 4, 2 * math.ceil(reach.real) + 4
     centre = placement.centre + complex(*picture.gray.shape[::-1]) / 2
     half = abs(placement.zoom) * complex(columns, rows) / 2
     pixels = resized(picture.frame.pixels, centre - half, centre + half, (rows, columns), picture.rim_shade)

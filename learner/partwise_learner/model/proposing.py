@@ -5,9 +5,11 @@ from itertools import product
 
 import numpy as np
 
+from ..jit import kernel
 from ..pose import detector
 from ..pose.coarse import coarse_map
 from ..pose.detector import Placement
+from ..pose.extent import turned_reach
 from ..pose.usual import SIZE_STEP, TURNS
 from .aligner import Aligner
 from .prepared import Prepared
@@ -32,7 +34,7 @@ def proposals(aligner: Aligner, scene: Prepared) -> list[tuple[float, Placement]
     corner = complex(columns + 2 * _SURROUNDINGS, rows + 2 * _SURROUNDINGS) * SIZE_STEP / 2
     for centre, zoom in _glimpses(aligner, scene):
         step = aligner.coarse_side * zoom
-        edges = coarse_map(scene.gray, abs(step), centre, _turned_reach(corner, step))
+        edges = coarse_map(scene.gray, abs(step), centre, turned_reach(corner, step))
         response, centre, step = detector.best(edges, aligner.detector.filter, centre, step * near, _NEAR)
         placement = Placement(centre, step / aligner.coarse_side)
         response = response / aligner.detector.usual.item(0) - _size_cost(size_of(placement, aligner, scene))
@@ -48,14 +50,23 @@ def size_of(placement: Placement, aligner: Aligner, scene: Prepared) -> float:
 
 def _glimpses(aligner: Aligner, scene: Prepared) -> list[Placement]:
     """The best peaks of a glance, but none beside a better one."""
-    kept: list[Placement] = []
-    for _, (centre, zoom) in sorted(_peaks(aligner, scene), key=lambda peak: -peak[0]):
-        cell = aligner.glance_side * abs(zoom)
-        if not any(abs(centre - at) < _BESIDE * cell and abs(zoom / own - 1) < _LIKE for at, own in kept):
-            kept.append(Placement(centre, zoom))
-        if len(kept) == _MOST_GLIMPSES:
-            break
-    return kept
+    peaks = [placement for _, placement in sorted(_peaks(aligner, scene), key=lambda peak: -peak[0])]
+    return [
+        peaks[row] for row in _lone(np.array(peaks, complex).reshape(-1, 2), aligner.glance_side).tolist()
+    ]
+
+
+@kernel
+def _lone(placements: np.ndarray, cell: float) -> np.ndarray:
+    kept, count = np.empty(_MOST_GLIMPSES, np.int64), 0
+    for row in range(len(placements)):
+        centre, zoom, is_lone = placements[row, 0], placements[row, 1], count < _MOST_GLIMPSES
+        for other in kept[: count * is_lone]:
+            if abs(centre - placements[other, 0]) < _BESIDE * cell * abs(zoom):
+                is_lone &= abs(zoom / placements[other, 1] - 1) >= _LIKE
+        if is_lone:
+            kept[count], count = row, count + 1
+    return kept[:count]
 
 
 def _peaks(aligner: Aligner, scene: Prepared) -> list[tuple[float, Placement]]:
@@ -66,17 +77,11 @@ def _peaks(aligner: Aligner, scene: Prepared) -> list[tuple[float, Placement]]:
     sizes = [size for size in _SIZES.tolist() if usual > 0 and smallest <= learned * size <= largest]
     for size, turn in product(sizes, aligner.poses.turns.tolist()):
         side, cost = aligner.glance_side * learned * size, _size_cost(size)
-        reach = _turned_reach(complex(*scene.gray.shape[::-1]) / 2, turn / side)
+        reach = turned_reach(complex(*scene.gray.shape[::-1]) / 2, turn / side)
         edges, cells = scene.coarse(side, glance=True), (math.ceil(reach.imag), math.ceil(reach.real))
         found = detector.peaks(edges, aligner.glance.filter, side * turn, cells, (_GLIMPSED + cost) * usual)
         peaks += [(response / usual - cost, Placement(at, learned * size * turn)) for response, at in found]
     return peaks
-
-
-def _turned_reach(corner: complex, turn: complex) -> complex:
-    """How far across and down a centred box with this corner reaches, once it is turned and resized."""
-    one, other = turn * corner, turn * corner.conjugate()
-    return complex(max(abs(one.real), abs(other.real)), max(abs(one.imag), abs(other.imag)))
 
 
 def _learned_zoom(aligner: Aligner, scene: Prepared) -> float:

@@ -16,6 +16,7 @@ _BLURRED = (0.2, 0.12)  # energies under each of which the outline is a cell fur
 _CRUMB = 0.05  # of the largest patch's energy, under which a separate one is ignored
 
 Fit = Literal["core", "steady", "generous"]
+Way = tuple[complex, complex, complex]  # leads from x + iy to origin + x across + y down
 
 
 def object_cells(template: Template, images: float, fit: Fit) -> np.ndarray:
@@ -39,6 +40,12 @@ def object_cells(template: Template, images: float, fit: Fit) -> np.ndarray:
     return covered
 
 
+def turned_reach(corner: complex, turn: complex) -> complex:
+    """How far across and down a centred box with this corner reaches, once it is turned and resized."""
+    one, other = turn * corner, turn * corner.conjugate()
+    return complex(max(abs(one.real), abs(other.real)), max(abs(one.imag), abs(other.imag)))
+
+
 def bounds(places: np.ndarray, margin: float = 0.0) -> tuple[complex, complex]:
     """The top left and the bottom right corner of the box round some places."""
     low, high = carried_bounds(np.ascontiguousarray(places, np.complex64).ravel(), (0j, 1 + 0j, 1j))
@@ -46,8 +53,8 @@ def bounds(places: np.ndarray, margin: float = 0.0) -> tuple[complex, complex]:
 
 
 @kernel
-def carried_bounds(places: np.ndarray, way: tuple[complex, complex, complex]) -> tuple[complex, complex]:
-    """The `bounds` of origin + x across + y down, for the flat places x + iy and the `way`'s three."""
+def carried_bounds(places: np.ndarray, way: Way) -> tuple[complex, complex]:
+    """The `bounds` of flat places, at the end of a way."""
     (origin, across, down), left, top, right, bottom = way, np.inf, np.inf, -np.inf, -np.inf
     for place in places:
         x = origin.real + place.real * across.real + place.imag * down.real

@@ -25,8 +25,12 @@ class Segmentation(NamedTuple):
     ) -> "Segmentation":
         gray = as_kernel_input(gray)
         labels = nested_labels(gray, settings.scales, label_maps)
-        merging = settings.weak_gradient or 0, settings.merge_order, float(settings.weak_share)
-        tree, borders, hypotheses = _described(gray, *labels, *merging)
+        threshold, order, share = (
+            settings.weak_gradient or 0,
+            settings.merge_order,
+            float(settings.weak_share),
+        )
+        tree, borders, hypotheses = _described(gray, *labels, threshold, order, share)
         return cls(RegionTree(*tree), Borders(*borders), Hypotheses(*hypotheses))
 
 
