@@ -1,7 +1,7 @@
 """The Python client of a Partwise daemon."""
 
 import socket
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Sized
 from datetime import datetime
 from os import PathLike
 from typing import Any, Self
@@ -137,7 +137,7 @@ class Client:
 
         A bad one raises its error once all before it are learned; none after it is.
         """
-        mode = Mode(learn=True, strict=True, results=False, bgr=bgr)
+        mode = Mode(learn=True, strict=True, results=False, bgr=bgr, at_hand=isinstance(images, Sized))
         return sum(1 for _ in self._pipeline.run(labelled(images, labels), mode))
 
     def match_many(

@@ -18,6 +18,7 @@ from partwise_daemon.wire import protocol
 from partwise_daemon.wire.endpoints import Endpoint
 from partwise_daemon.wire.errors import error_from
 from partwise_daemon.wire.keys import read_client_key
+from partwise_daemon.wire.limits import WINDOW
 from partwise_daemon.wire.sockets import readable, receive_now, send_now
 from partwise_learner.errors import PartwiseError
 
@@ -29,6 +30,9 @@ log = logging.getLogger(__name__)
 FIRST_CONTACT_SECONDS = 3.0
 REDIAL_SECONDS = 0.1
 _SILENCE_SECONDS = 30.0  # after which a link counts as broken; doubled each time, for slow networks
+_BUNDLE, _SMALL_BYTES = WINDOW // 4, 64 * 2**10  # a message costs a tenth as much as learning a small image
+_BUNDLE_ID = 0  # no other request has it
+_BUNDLE_HEADER = protocol.encode(protocol.Bundle(id=_BUNDLE_ID))
 
 
 @dataclass(slots=True, eq=False)
@@ -56,6 +60,7 @@ class Connection:
         self.patience = patience
         self._ids = itertools.count(1)
         self._unanswered: dict[int, Ticket] = {}
+        self._held: list[Ticket] = []
         self._link: Link | None = None
         self._ever_opened = False
         self._mismatched = False
@@ -63,7 +68,7 @@ class Connection:
     def twin(self) -> "Connection":
         """A connection to the same daemon, for another thread."""
         twin = copy.copy(self)
-        twin._ids, twin._unanswered, twin._link = itertools.count(1), {}, None
+        twin._ids, twin._unanswered, twin._held, twin._link = itertools.count(1), {}, [], None
         return twin
 
     def call(self, request: protocol.Request, body_type: Any = None, payload: Sequence[bytes] = ()) -> Any:
@@ -77,7 +82,8 @@ class Connection:
             raise error
         return ticket.body if body_type is None else decode(ticket.body, body_type)
 
-    def send(self, request: protocol.Request, payload: Sequence[bytes]) -> Ticket:
+    def send(self, request: protocol.Request, payload: Sequence[bytes], *, hold: bool = False) -> Ticket:
+        """With `hold`, a small sample request waits for more, or for `wait`, and they go as one bundle."""
         request.id = next(self._ids)
         header = protocol.encode_request(request)
         if self._link and not self._unanswered:
@@ -85,10 +91,15 @@ class Connection:
             if self._link.broken:
                 self.close()
         ticket = self._unanswered[request.id] = Ticket(request, [header, *payload])
-        if self._link:
-            send_now(self._link.socket, ticket.parts)
-        else:
+        if not self._link:
             self._dial()
+        elif hold and sum(map(len, ticket.parts)) <= _SMALL_BYTES:
+            self._held.append(ticket)
+            if len(self._held) == _BUNDLE:
+                self._send_held()
+        else:
+            self._send_held()
+            send_now(self._link.socket, ticket.parts)
         return ticket
 
     def forget(self, ticket: Ticket) -> None:
@@ -103,6 +114,7 @@ class Connection:
 
     def wait(self, ticket: Ticket) -> None:
         """Block until the ticket has its reply, or raise `NoDaemon`."""
+        self._send_held()
         heard = dialled = time.monotonic()
         silence = _SILENCE_SECONDS
         lost = False
@@ -133,14 +145,26 @@ class Connection:
 
     def _dial(self) -> Link:
         self._link = link = Link(zmq.DEALER, self.endpoint, self.key)
+        self._held = []
         for ticket in self._unanswered.values():
             send_now(link.socket, ticket.parts)
         return link
 
+    def _send_held(self) -> None:
+        held, self._held = (
+            [ticket.parts for ticket in self._held if ticket.request.id in self._unanswered],
+            [],
+        )
+        if held and self._link:
+            send_now(self._link.socket, [_BUNDLE_HEADER, protocol.encode(held)])
+
     def _file(self, message: list[bytes]) -> None:
         reply = decode(message[0], protocol.Reply)
         self._ever_opened = True
-        if ticket := self._unanswered.pop(reply.id, None):
+        if reply.id == _BUNDLE_ID:
+            for member in decode(message[-1], list[list[bytes]]):
+                self._file(member)
+        elif ticket := self._unanswered.pop(reply.id, None):
             ticket.reply, ticket.body = reply, message[1] if len(message) > 1 else None
 
     def _check_hope(self, link: Link, ticket: Ticket, quiet: float) -> None:

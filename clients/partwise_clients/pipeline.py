@@ -31,7 +31,10 @@ class AlreadyLearned(Failure, frozen=True):
 
 @dataclass(frozen=True)
 class Mode:
-    """How inputs are treated. `strict` raises at a bad one, where otherwise a `Failure` is yielded."""
+    """How inputs are treated. `strict` raises at a bad one, where otherwise a `Failure` is yielded.
+
+    Inputs that are `at_hand` never keep us waiting, so a request may wait for the next.
+    """
 
     learn: bool
     masks: bool = False
@@ -44,6 +47,7 @@ class Mode:
     again: bool = False
     find: bool = False
     anomaly_map: bool = False
+    at_hand: bool = False
 
 
 @dataclass
@@ -221,7 +225,7 @@ class _Run:
                 masks=bool(mode.masks),
                 anomaly_map=bool(mode.anomaly_map),
             )
-        slot.ticket = self._connection.send(request, [data])
+        slot.ticket = self._connection.send(request, [data], hold=mode.at_hand)
 
     def _next_result(self) -> Any:
         slot = self._slots[0]

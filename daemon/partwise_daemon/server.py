@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +42,7 @@ from .wire.sockets import keep_alive, readable
 log = logging.getLogger(__name__)
 
 _RECEIVE_AT_ONCE = 256  # so that a flood of requests cannot starve the writer
+_RECEIVE_EVERY = 0.001  # seconds, while there is work; each look at the sockets lets other threads in
 _MOST_RECORD_MB = 2**20
 
 
@@ -145,17 +147,19 @@ class Daemon:
 
     def run(self) -> None:
         """Serve until `stop`, then learn what is committed and checkpoint."""
-        poller = zmq.Poller()
+        poller, received = zmq.Poller(), 0.0
         for source in (self._router.socket, self._publisher.socket, self._local.fileno()):
             poller.register(source, zmq.POLLIN)
         try:
             while not self._stopping:
                 self._timers.run()
-                if not self._writer.ready and not self._local.calls:
+                if is_idle := not self._writer.ready and not self._local.calls:
                     ready = dict(poller.poll(round(1000 * (TICK if self._publisher.active else 1))))
                     if self._local.fileno() in ready:
                         self._local.woken()
-                self._receive()
+                if is_idle or self._local.calls or time.monotonic() - received > _RECEIVE_EVERY:
+                    self._receive()
+                    received = time.monotonic()
                 self._deferred.send()
                 self._writer.step()
             self._writer.drain()
@@ -205,10 +209,11 @@ class Daemon:
     def _receive(self) -> None:
         for _ in range(len(self._local.calls)):
             self._service.handle(self._local.calls.popleft())
-        for _ in range(_RECEIVE_AT_ONCE):
-            if not readable(self._router.socket):
-                break
-            if call := self._router.receive():
+        taken = 0
+        while taken < _RECEIVE_AT_ONCE and readable(self._router.socket):
+            calls = self._router.receive()
+            taken += len(calls) or 1
+            for call in calls:
                 self._service.handle(call)
         if readable(self._publisher.socket):
             self._publisher.read_subscription()

@@ -33,7 +33,16 @@ def _collector_paused() -> Iterator[None]:
 
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk and release the GIL."""
-    compiled: Any = numba.njit(function, nogil=True, fastmath=False, **_OPTIONS)
+    return _cached(function, nogil=True)
+
+
+def brief(function: Function) -> Function:
+    """A kernel that keeps the GIL: it is over sooner than another thread would give that back."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: Function, *, nogil: bool) -> Function:
+    compiled: Any = numba.njit(function, nogil=nogil, fastmath=False, **_OPTIONS)
     compiled.compile = _collector_paused()(compiled.compile)
     kernel_cache.enable(compiled)
     return cast(Function, compiled)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .jit import summing
+from .jit import lean, summing
+from .lanes import LANES, filled, load, summed
 
 
 @summing
@@ -13,10 +14,14 @@ def total(values: np.ndarray) -> np.float32:
     return result
 
 
-@summing
+@lean
 def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
-    result = np.float32(0)
-    for i in range(len(first)):
+    """In a fixed order, so that a kernel that uses it gives the same bits within any other."""
+    sums, whole = filled(0), len(first) // LANES * LANES
+    for i in range(0, whole, LANES):
+        sums += load(first, i) * load(second, i)
+    result = summed(sums)
+    for i in range(whole, len(first)):
         result += first[i] * second[i]
     return result
 

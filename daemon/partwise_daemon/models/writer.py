@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 _GROUP = 32  # images a commit
 _GROUP_BYTES = 4 * 2**20
 _LOW_WATER = 16  # the next group is admitted while these keep the writer busy
-_HELD = 8  # replies without a body that go out together, since each sending wakes two other threads
 
 
 class VerdictListener(Protocol):
@@ -82,7 +81,6 @@ class Writer:
         self._disk = disk
         self._committing: list[_Job] = []
         self._admitted: deque[_Job] = deque()
-        self._held: list[tuple[_Job, Outcome]] = []
         self._wake = wake
         self._searcher = ThreadPoolExecutor(1, "find")
         self._search: tuple[_Job, Future[Outcome]] | None = None
@@ -231,7 +229,6 @@ class Writer:
         elif job.error:
             outcome = job.error
         elif isinstance(request, Find):
-            self._send_held()
             self._search = job, self._searcher.submit(self._match, job)
             self._search[1].add_done_callback(lambda _: self._wake())
             return
@@ -242,7 +239,7 @@ class Writer:
     def _answer(self, job: _Job, outcome: Outcome) -> None:
         request = job.request
         if isinstance(outcome, PartwiseError):
-            self._reply(job, outcome)
+            job.call.answer(outcome, job.duplicate)
             return
         matches = outcome if isinstance(outcome, list) else [] if outcome is None else [outcome]
         shown = matches if _wants_map(request) else [without_map(match) for match in matches]
@@ -250,7 +247,7 @@ class Writer:
             job.duplicate = self._recorder.is_repeat(request)
         when = time.time()  # before the reply, so that no client finds its verdict in the future
         answered = shown and not (isinstance(request, Learn) and not request.result)
-        self._reply(job, shown if isinstance(request, Find) else shown[0] if answered else None)
+        job.call.answer(shown if isinstance(request, Find) else shown[0] if answered else None, job.duplicate)
         if job.hosted and job.sample and not job.duplicate:
             verdicts = [(match, job.hosted.is_typical(match, learned=job.learns)) for match in matches]
             odd = sum(typical is False for _, typical in verdicts)
@@ -259,17 +256,6 @@ class Writer:
             self._listener.publish_verdicts(request, job.sample, when, shown)
             if job.learns:
                 job.hosted.keep_history()
-
-    def _reply(self, job: _Job, outcome: Outcome) -> None:
-        self._held.append((job, outcome))
-        has_work = len(self._admitted) > _LOW_WATER and not self._search
-        if outcome is not None or len(self._held) == _HELD or not has_work:
-            self._send_held()
-
-    def _send_held(self) -> None:
-        for job, outcome in self._held:
-            job.call.answer(outcome, job.duplicate)
-        self._held.clear()
 
     def _learn(self, job: _Job, request: Learn) -> Outcome:
         assert job.hosted and job.prepared

@@ -12,12 +12,14 @@ from ..models.inbox import Call, Outcome
 from ..wire.errors import BadRequest, InternalError, code_of
 from ..wire.limits import MAX_UNREAD_BYTES
 from ..wire.protocol import (
+    Bundle,
     Import,
     OwnersQuery,
     PictureEdit,
     Reply,
     SampleRequest,
     check_model_size,
+    decode_bundle,
     decode_request,
     encode,
     request_id,
@@ -42,8 +44,8 @@ class Router:
         self._rejected = rejected
         self._unread: list[tuple[bytes, int, zmq.MessageTracker]] = []
 
-    def receive(self) -> Call | None:
-        """The next message, which must be waiting. A malformed one is answered here, and gives None."""
+    def receive(self) -> list[Call]:
+        """The calls of the next message, which must be waiting. A malformed one is answered here."""
         frames = receive_frames(self.socket)
         parts = [frame.bytes for frame in frames]
         envelope_size = 2 if len(parts) > 2 and not parts[1] else 1  # REQ sockets add an empty part
@@ -53,36 +55,51 @@ class Router:
             size = sum(map(len, payload))
             if isinstance(request, Import):
                 check_model_size(size)
-            elif len(payload) != (expected := int(isinstance(request, SampleRequest | PictureEdit))):
+            elif len(payload) != (expected := int(isinstance(request, SampleRequest | PictureEdit | Bundle))):
                 raise BadRequest(f"this request takes {expected} parts after its header, not {len(payload)}")
+            if isinstance(request, Bundle):
+                return self._unbundled(envelope, request, payload[0])
         except PartwiseError as error:
             self._reply(envelope, request_id(header), error, False)
-            return None
+            return []
         answer = partial(self._reply, envelope, request.id)
         call = Call(envelope[0], request, b"".join(payload), len(header) + size, answer)
         if self._owners and isinstance(request, OwnersQuery):
             _confine(call, self._owners, Origin.of(frames[-1]))
-        return call
+        return [call]
+
+    def _unbundled(self, envelope: list[bytes], bundle: Bundle, payload: bytes) -> list[Call]:
+        members, replies = decode_bundle(payload), []
+
+        def answer(reply_id: int, outcome: Outcome, duplicate: bool) -> None:
+            replies.append(self._encoded(reply_id, outcome, duplicate))
+            if len(replies) == len(members):
+                self._reply(envelope, bundle.id, replies, False)
+
+        return [
+            Call(envelope[0], request, data, size, partial(answer, request.id))
+            for request, data, size in members
+        ]
 
     def _reply(self, envelope: list[bytes], reply_id: int | None, outcome: Outcome, duplicate: bool) -> None:
+        parts = [*envelope, *self._encoded(reply_id, outcome, duplicate)]
+        if len(parts[-1]) >= _LARGE_REPLY:
+            self._send_large(parts)
+        else:
+            send_now(self.socket, parts)
+
+    def _encoded(self, reply_id: int | None, outcome: Outcome, duplicate: bool) -> list[bytes]:
+        """A reply's header, and any body."""
         try:
             outcome = outcome if isinstance(outcome, PartwiseError | bytes | None) else encode(outcome)
         except TypeError as error:  # one faulty result must not stop the daemon
             outcome = InternalError(f"the result cannot be sent: {error}")
-        body = []
         if isinstance(outcome, PartwiseError):
             self._rejected(outcome)
             message = str(outcome).encode(errors="backslashreplace").decode()
-            header = Reply(reply_id, code_of(outcome), message, duplicate)
-        else:
-            header = Reply(reply_id, duplicate=duplicate)
-            if outcome is not None:
-                body = [outcome]
-        parts = [*envelope, encode(header), *body]
-        if body and len(body[0]) >= _LARGE_REPLY:
-            self._send_large(parts)
-        else:
-            send_now(self.socket, parts)
+            return [encode(Reply(reply_id, code_of(outcome), message, duplicate))]
+        header = encode(Reply(reply_id, duplicate=duplicate))
+        return [header] if outcome is None else [header, outcome]
 
     def _send_large(self, parts: list[bytes]) -> None:
         """ZeroMQ bounds a peer's queue in messages; this bounds it in bytes."""

@@ -15,7 +15,7 @@ from partwise_learner.storage import MAX_MODEL_BYTES
 
 from .defaults import DEFAULT_MODEL
 from .errors import BadRequest
-from .limits import MAX_HEADER_BYTES, MAX_NAME_LENGTH, MAX_PAGE, MAX_PART_BYTES, MAX_SPANS
+from .limits import MAX_HEADER_BYTES, MAX_NAME_LENGTH, MAX_PAGE, MAX_PART_BYTES, MAX_SPANS, WINDOW
 from .samples import FrameLayout, Layout, Text, unpack_sample
 
 VERSION = 1
@@ -73,6 +73,10 @@ class Match(Judge, kw_only=True, tag="match"):
 
 class Find(Judge, kw_only=True, tag="find"):
     pass
+
+
+class Bundle(Request, kw_only=True, tag="bundle"):
+    """Its payload holds several sample requests, and its reply's body their replies."""
 
 
 class Greet(Request, kw_only=True, tag="hello"):
@@ -287,7 +291,10 @@ _Edit = functools.reduce(
     operator.or_,
     [*(edit for edit in Edit.__subclasses__() if edit is not PictureEdit), *PictureEdit.__subclasses__()],
 )
-_requests = msgspec.msgpack.Decoder(Learn | Match | Find | _Query | _Record | _Change | _Edit)
+_requests = msgspec.msgpack.Decoder(Learn | Match | Find | Bundle | _Query | _Record | _Change | _Edit)
+_bundled = msgspec.msgpack.Decoder(
+    Annotated[list[tuple[bytes, bytes]], msgspec.Meta(min_length=1, max_length=WINDOW)]
+)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError, ValueError, OverflowError)
 
 
@@ -310,6 +317,20 @@ def decode_request(header: bytes) -> Request:
         raise BadRequest(f"not a valid request: {error}") from None
     _check_version(request.v)
     return request
+
+
+def decode_bundle(payload: bytes) -> list[tuple[SampleRequest, bytes, int]]:
+    """Each request in an untrusted bundle, with its payload and its size; or raise `BadRequest`."""
+    try:
+        messages = _bundled.decode(payload)
+    except _UNREADABLE as error:
+        raise BadRequest(f"not a valid bundle: {error}") from None
+    members = []
+    for header, data in messages:
+        if not isinstance(request := decode_request(header), SampleRequest):
+            raise BadRequest("a bundle holds only `learn`, `match` and `find`")
+        members.append((request, data, len(header) + len(data)))
+    return members
 
 
 def request_id(header: bytes) -> int | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import brief, kernel
 from ..pose.edges import EDGE_CHANNELS, SURROUND, TONE_CHANNELS, Map, smooth
 from ..pose.sampling import sample, warped
 from ..pose.window import Window, shows
@@ -22,12 +22,9 @@ class Appearance(NamedTuple):
     values: np.ndarray
     inside: np.ndarray
 
-    @classmethod
-    def of(
-        cls, maps: tuple[Map, Map], window: Window, warp: np.ndarray, basis: np.ndarray, fill: np.ndarray
-    ) -> "Appearance":
-        """Edges and tones through a warp. Cells outside the image take the values of `fill`."""
-        return cls(*_aligned(*maps, window, warp, basis, fill))
+    def filled(self, usual: np.ndarray) -> "Appearance":
+        """With the `usual` values in the cells outside the image."""
+        return Appearance(_filled(self.values, self.inside, usual), self.inside)
 
     @property
     def edge_energy(self) -> float:
@@ -35,21 +32,33 @@ class Appearance(NamedTuple):
 
 
 @kernel
-def _aligned(
-    edge_map: Map, tone_map: Map, window: Window, warp: np.ndarray, basis: np.ndarray, fill: np.ndarray
+def aligned(
+    edge_map: Map, tone_map: Map, window: Window, warp: np.ndarray, basis: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    places, values = warped(warp, basis), np.empty_like(fill)
+    """The fields of an `Appearance`: edges and tones through a warp, and zeros outside the image."""
+    places, values = warped(warp, basis), np.empty((COLOUR, basis.shape[1]), np.float32)
     (edges, inside), tones = sample(edge_map, places, warp[1]), sample(tone_map, places, warp[1])[0]
     for cell in range(len(inside)):
         inside[cell] *= shows(window, places[cell])
     for channel in range(EDGE_CHANNELS):
         for cell in range(len(inside)):
-            values[channel, cell] = edges[cell, channel] if inside[cell] else fill[channel, cell]
+            values[channel, cell] = edges[cell, channel] * inside[cell]
     for tone in range(TONE_CHANNELS):
-        channel, gain = EDGE_CHANNELS + tone, np.float32(_TONE_GAINS[tone])
         for cell in range(len(inside)):
-            values[channel, cell] = tones[cell, tone] * gain if inside[cell] else fill[channel, cell]
+            values[EDGE_CHANNELS + tone, cell] = (
+                tones[cell, tone] * np.float32(_TONE_GAINS[tone]) * inside[cell]
+            )
     return values, inside
+
+
+@brief
+def _filled(values: np.ndarray, inside: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    out = np.empty_like(values)
+    for channel in range(len(values)):
+        for cell in range(len(inside)):
+            seen, wanted = values[channel, cell], usual[channel, cell]
+            out[channel, cell] = seen if inside[cell] else wanted
+    return out
 
 
 @kernel

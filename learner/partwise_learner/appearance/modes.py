@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, lean, subkernel, summing
+from ..jit import brief, kernel, lean, subkernel, summing
 from ..pose.carrying import Carry
 from ..pose.edges import EDGE_CHANNELS, smooth
 from ..pose.grid import Grid
@@ -146,7 +146,7 @@ def _nearest(distances: np.ndarray, counts: np.ndarray, least: float) -> int:
     return best
 
 
-@kernel
+@brief
 def _is_fresh(values: np.ndarray, latest: np.ndarray, distances: np.ndarray, counts: np.ndarray) -> bool:
     return _distance(values, latest, COLOUR) >= _REPEAT * distances[_nearest(distances, counts, _ESTABLISHED)]
 

@@ -132,7 +132,7 @@ def _bin(value: float) -> int:
 
 @subkernel
 def _binned(inputs: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A counting sort by one feature: the order, the flat, sorted inputs with spare lanes, the bins' starts."""
+    """A counting sort by one feature: the order, a flat table with spare lanes, and the bins' starts."""
     features, count = inputs.shape
     starts, order = np.zeros(_BINS + 2, np.uint32), np.empty(count, np.uint32)
     for i in range(count):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..appearance.modes import Comparison
-from ..jit import kernel
+from ..jit import brief
 from ..piecewise import interpolated
 from ..settings import HIGHEST_RATE, LOWEST_RATE
 
@@ -164,7 +164,7 @@ def lower_quantiles(scores: np.ndarray, rates: np.ndarray, longest_tail: float =
     return np.maximum(quantiles, median - longest * np.log(0.5 / rates))
 
 
-@kernel
+@brief
 def _scores(cues: np.ndarray, scaling: np.ndarray) -> np.ndarray:
     scores = np.empty(len(cues))
     for row in range(len(cues)):
@@ -172,7 +172,7 @@ def _scores(cues: np.ndarray, scaling: np.ndarray) -> np.ndarray:
     return scores
 
 
-@kernel
+@brief
 def _score(cues: np.ndarray, scaling: np.ndarray) -> float:
     score = 0.0
     for cue in range(CUES):

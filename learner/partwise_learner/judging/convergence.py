@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import brief
 from ..parts.catalogue import BEST, Catalogue
 from ..results import Progress, Status
 from .drift import RECENT
@@ -114,7 +114,7 @@ def _turnover(parts: Catalogue, images: int) -> float:
     return float(salience @ (parts.since[:BEST] > images - LATELY) / (salience.sum() + 1e-9))
 
 
-@kernel
+@brief
 def _count(
     convergence: Convergence,
     coherence: float,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..images.frame import Exposure
-from ..jit import kernel
+from ..jit import brief
 from .usable import DARK, WASHED_OUT
 
 _RANGE, _SHARE, _TOP, _BURNT, _WHITE = range(5)
@@ -83,7 +83,7 @@ def _measure(exposure: Exposure | None, gray: np.ndarray) -> tuple[float, ...] |
     return span, span - white, top, _burnt_share(gray) if top >= _FULL else 0.0, white
 
 
-@kernel
+@brief
 def _burnt_share(gray: np.ndarray) -> float:
     top, left, burnt = gray.shape[0] // 4, gray.shape[1] // 4, 0
     middle = gray[top : gray.shape[0] - top, left : gray.shape[1] - left]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..images.frame import Frame
-from ..jit import kernel
+from ..jit import brief
 from ..sums import dot, squared_distance, total
 
 THUMBNAIL = 48  # pixels a side at most; fewer average more noise away, and small objects with it
@@ -35,7 +35,7 @@ def why_useless(frame: Frame, thumbnail: np.ndarray) -> str | None:
     return NOISE if thumbnail.any() else BLANK
 
 
-@kernel
+@brief
 def thumbnail_of(gray: np.ndarray) -> np.ndarray:
     """Means of square blocks, standardised, in the top left of a (THUMBNAIL, THUMBNAIL) array of zeros."""
     block = (max(gray.shape) + THUMBNAIL - 1) // THUMBNAIL
@@ -59,7 +59,7 @@ def thumbnail_of(gray: np.ndarray) -> np.ndarray:
     return out
 
 
-@kernel
+@brief
 def same_picture(thumbnail: np.ndarray, earlier: np.ndarray) -> int:
     """Which of some (n, THUMBNAIL, THUMBNAIL) thumbnails differs from this one by noise alone, or -1."""
     for index in range(len(earlier)):
@@ -76,7 +76,7 @@ def same_picture(thumbnail: np.ndarray, earlier: np.ndarray) -> int:
     return -1
 
 
-@kernel
+@brief
 def _structure(values: np.ndarray) -> float:
     """How well a value foretells the next one across or down, whichever it does better."""
     flat = values.ravel()

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..appearance.aligned import COLOUR, Appearance
+from ..appearance.aligned import Appearance, aligned
 from ..images import Shape
+from ..parts.features import measure
 from ..pose import detector
 from ..pose.carrying import Carry
 from ..pose.coarse import CELLS, GLANCE_CELLS, coarse_grid
@@ -15,7 +16,7 @@ from ..pose.detector import Detector, Placement
 from ..pose.extent import Way, carried_bounds, object_cells
 from ..pose.grid import grid_for, identity, lattice
 from ..pose.sampling import warped
-from ..pose.search import Search
+from ..pose.search import Search, align
 from ..pose.template import Template
 from ..pose.usual import SIZE_STEP, TURNS, UsualPoses
 from ..results import Box
@@ -109,15 +110,34 @@ class Aligner:
     def align(self, picture: Prepared, placement: Placement | None) -> Alignment:
         """The fine search, from a placement or on the whole picture."""
         view = picture.view(self.shape, placement)
-        if self._aligns and not picture.useless:
-            return Alignment(view, *view.aligned_by(self.search))
-        return Alignment(view, identity(), self.template.information)
+        if picture.useless or not self._aligns:
+            return Alignment(view, identity(), self.template.information)
+        if (ahead := view.foresight) and ahead.search is self.search:
+            return Alignment(view, ahead.warp, ahead.information)
+        return Alignment(view, *align(self.search, view.edges))
 
-    def appearance(self, alignment: Alignment, fill: np.ndarray | None = None) -> Appearance:
-        """The aligned image, with `fill`, or else zeros, in the cells that lie outside it."""
+    def work_ahead(self, picture: Prepared) -> None:
+        """Do what can be done before a picture's turn. It is only a guess, so the model may be changing."""
+        if not self.searches:
+            view = picture.view(self.shape)
+            if self._aligns:
+                view.work_ahead(self.search)
+            else:
+                _ = view.regions
+
+    def appearance(self, alignment: Alignment) -> Appearance:
+        """The aligned image, with zeros in the cells that lie outside it."""
         view, warp, _ = alignment
-        fill = np.zeros((COLOUR, math.prod(self.grid.cells)), np.float32) if fill is None else fill
-        return Appearance.of((view.edges, view.tones), view.window, warp, self.grid.inner_basis, fill)
+        if ahead := view.foreseen(warp):
+            return ahead.appearance
+        return Appearance(*aligned(view.edges, view.tones, view.window, warp, self.grid.inner_basis))
+
+    def features(self, alignment: Alignment) -> np.ndarray:
+        """The (features, hypotheses) of its regions, in the frame."""
+        view, warp, _ = alignment
+        if ahead := view.foreseen(warp):
+            return ahead.measured
+        return measure(view.regions.hypotheses.descriptors, view.corner, self.shape, warp, self.grid.layout)
 
     def learn_template(self, alignment: Alignment, rate: float) -> None:
         self.template.learn(alignment.view.edges, self.grid, alignment.warp, alignment.information, rate)

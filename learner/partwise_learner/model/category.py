@@ -138,7 +138,7 @@ class Category:
     def see(self, picture: Prepared, placement: Placement | None) -> Sight:
         """Align a picture, or its part at a placement, and compare it. Changes nothing."""
         alignment = self.aligner.align(picture, placement)
-        appearance = self.aligner.appearance(alignment, self.modes.overall)
+        appearance = self.aligner.appearance(alignment).filled(self.modes.overall)
         colour = self.uses_colour and alignment.view.pixels.ndim == 3
         channels = COLOUR if colour else GRAY
         if len(ignored := self.inspector.ignored_cells):  # they look as the rest of the image would have them
@@ -165,14 +165,11 @@ class Category:
 
     def find_parts(self, alignment: Alignment) -> Findings:
         """Find the wholes, and then match the regions from coarse to fine. Changes nothing."""
-        (view, warp, _), grid = alignment, self.grid
-        wholes, descriptors = self.finder.wholes, view.regions.hypotheses.descriptors
-        measured = features.measure(
-            descriptors, view.corner, self.shape, warp, (grid.inner_basis, grid.cells, grid.cell)
-        )
+        (view, warp, _), wholes, measured = alignment, self.finder.wholes, self.aligner.features(alignment)
         located = locate(wholes, view.tones, warp, self._tone_channels(view))
         if len(wholes.ids):
-            features.carry_home(measured, descriptors, view.corner, self.shape, wholes, located)
+            descriptors = view.regions.hypotheses.descriptors
+            measured = features.carry_home(measured, descriptors, view.corner, self.shape, wholes, located)
         return self.finder.match(RegionGraph.of(view.regions), measured, located)
 
     def calibrate(self, sight: Sight, findings: Findings) -> None:

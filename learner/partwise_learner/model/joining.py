@@ -11,6 +11,7 @@ from ..pose.detector import Placement, best
 from ..pose.edges import Map
 from ..pose.grid import MARGIN, identity, shrink_for
 from ..pose.sampling import sample
+from ..pose.search import align
 from ..pose.usual import SIZE_STEP, TURNS
 from .category import Category
 from .prepared import Prepared
@@ -46,7 +47,7 @@ def carry_between(category: Category, other: Category) -> Carry:
         return Carry(category.grid, grid, warp)
     edges, carries = Map(theirs.edges.copy(), complex(grid.places[MARGIN, MARGIN]), grid.cell), []
     for centre, zoom in _guesses(category, other):
-        warp = aligner.search.align(_moved(edges, centre, zoom, category))[0] * np.complex64(zoom)
+        warp = align(aligner.search, _moved(edges, centre, zoom, category))[0] * np.complex64(zoom)
         warp[0] += centre
         carries.append(Carry(category.grid, grid, warp))
     return max(carries, key=lambda carry: aligner.template.correlation(theirs, carry))

@@ -319,11 +319,8 @@ class Learner(OnlineModel):
         if label is not None or not isinstance(sample, Frame):
             raise BadInput("a part model learns unlabelled images; labels and points need a views model")
         picture = Prepared(whole_frame(sample), self.settings)
-        # Only a guess at what will be needed, so it does no harm that the model may be changing meanwhile.
         for category in self.categories[:1]:
-            if not category.aligner.searches:
-                _ = picture.view(category.shape).regions
-                category.aligner.align(picture, None)
+            category.aligner.work_ahead(picture)
         return picture
 
     def learn(self, prepared: Prepared, *, anomaly_map: Mapped = False, brief: bool = False) -> Match:
@@ -368,6 +365,7 @@ class Learner(OnlineModel):
         learner.snapshot()
         # What only older categories, odd images and joining would reach.
         category, prepared = learner.categories[0], learner._prepare(pictures[0], False)
+        category.aligner.work_ahead(prepared)
         category.aligner.poses.is_usual(1)
         category.in_gray.shortfalls(category.in_gray.cues[0])
         category.modes.add(category.modes.overall.copy(), 1.0)

@@ -21,6 +21,7 @@ from ..pose.search import Search
 from ..pose.window import EVERYWHERE, Window, blank_outside
 from ..regions.segmentation import Segmentation
 from ..settings import Settings
+from .foresight import Foresight, foresee
 
 _MAPS_AN_OCTAVE = 4  # sizes between share a coarse map; more are truer to each size, and cost a map each
 _SEAM = 3  # pixels of a frame over which the picture's own border would pass for an edge
@@ -41,6 +42,8 @@ class View:
         Where the frame, if it has pixels there, has the picture's own.
     to_source : (origin, across, down), each complex
         `pixels[y, x]` is the caller's origin + x across + y down.
+    foresight : Foresight or None
+        What another thread has worked out.
     """
 
     def __init__(self, picture: "Prepared", shape: Shape, placement: Placement | None) -> None:
@@ -59,7 +62,8 @@ class View:
             self.window = Window(centre, zoom, _middle(picture.gray.shape) - _SEAM * abs(zoom) * (1 + 1j))
             self.to_source = picture.way_to_source(Placement(centre - zoom * middle, zoom))
         self.gray = gray_of(self.pixels)
-        self._aligned: tuple[Search, tuple[np.ndarray, np.ndarray]] | None = None
+        self.shape = shape
+        self.foresight: Foresight | None = None
         self.edges, self.tones = image_maps(self.pixels, self.gray, self.corner, shrink_for(shape))
         if placement:
             blank_outside(self.edges, self.window)
@@ -68,11 +72,15 @@ class View:
     def regions(self) -> Segmentation:
         return Segmentation.of(self.gray, self._settings, self._label_maps)
 
-    def aligned_by(self, search: Search) -> tuple[np.ndarray, np.ndarray]:
-        """The search's answer. The last is kept, as another thread may have worked it out ahead of time."""
-        if not self._aligned or self._aligned[0] is not search:
-            self._aligned = search, search.align(self.edges)
-        return self._aligned[1]
+    def work_ahead(self, search: Search) -> None:
+        """Only for a whole picture. Safe on any thread."""
+        maps = self.edges, self.tones
+        self.regions, self.foresight = foresee(
+            self.gray, maps, self.corner, self.shape, search, self._settings
+        )
+
+    def foreseen(self, warp: np.ndarray) -> Foresight | None:
+        return self.foresight if self.foresight and self.foresight.warp is warp else None
 
     def in_source(self, places: np.ndarray) -> np.ndarray:
         """The caller's x + iy for those of `pixels`."""

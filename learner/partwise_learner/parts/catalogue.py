@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import brief
 from ..settings import FEATURES
 
 MAX_PARTS = 64  # bounds a match's size and time
@@ -67,7 +67,7 @@ class Catalogue(NamedTuple):
         return self.take(slice(np.count_nonzero(self.since >= 0)))
 
 
-@kernel
+@brief
 def rows_of(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Where each id is among others, or -1."""
     rows = np.empty(len(ids), np.int64)
@@ -79,7 +79,7 @@ def rows_of(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
     return rows
 
 
-@kernel
+@brief
 def note_found(record: np.ndarray, winners: np.ndarray, kept: float) -> None:
     """Add one image to the catalogue's record."""
     for row in range(len(record)):

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..images.frame import Shape
 from ..jit import inlined, kernel, subkernel
+from ..pose.grid import Layout
 from ..pose.sampling import warped
 from ..regions import hypotheses
 from ..settings import FEATURES, Settings
@@ -42,16 +43,13 @@ def measure(
     corner: complex,
     shape: tuple[int, int],
     warp: np.ndarray,
-    grid: tuple[np.ndarray, tuple[int, int], float],
+    layout: Layout,
 ) -> np.ndarray:
-    """The (features, hypotheses) of `descriptors`, whose pixel (0, 0) is at `corner` from the frame's centre.
-
-    `grid` is the basis of the grid's cells, their rows and columns, and their side.
-    """
+    """The (features, hypotheses) of `descriptors`, whose pixel (0, 0) is at `corner` from the centre."""
     height, width = shape
     unturn = 1 / complex(warp[1])
     cos, sin = unturn.real, unturn.imag
-    basis, (rows, columns), cell = grid
+    basis, (rows, columns), cell = layout
     places = warped(warp, basis).reshape(rows, columns)
     bent = np.empty((rows, columns), np.complex64)
     for y in range(rows):
@@ -96,15 +94,17 @@ def carry_home(
     shape: Shape,
     wholes: Wholes,
     located: Located,
-) -> None:
+) -> np.ndarray:
     """Give each hypothesis that lies on a loose whole the place that it would have with the whole at home."""
     if wholes.loose.any():
+        measured = measured.copy()
         places = descriptors[:, hypotheses.X] + 1j * descriptors[:, hypotheses.Y] + corner
         rows = wholes.carrying(places, located)
         moved = np.flatnonzero(np.append(located.found, False)[rows])
         places = wholes.to_frame(places[moved], rows[moved], located)
         measured[X, moved] = (places.real / shape[1] + 0.5).clip(0, 1)
         measured[Y, moved] = (places.imag / shape[0] + 0.5).clip(0, 1)
+    return measured
 
 
 @inlined

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..images.frame import Shape
-from ..jit import kernel
+from ..jit import brief
 from ..pose.grid import grid_for
 from ..settings import Settings
 from . import features, recruiting
@@ -181,7 +181,7 @@ class PartFinder:
         return np.concatenate([nodes.ids for nodes in self.networks])
 
 
-@kernel
+@brief
 def _gather(by_node: np.ndarray, finders: np.ndarray, salience: np.ndarray) -> tuple[np.ndarray, float]:
     """Each listed region's hypothesis, and the share of the best parts' salience that is found."""
     winners = np.empty(len(finders), np.int64)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..images.frame import Shape
-from ..jit import kernel, subkernel
+from ..jit import brief, subkernel
 from ..pose.grid import basis_at
 from ..results import Ellipse
 from ..settings import Settings
@@ -113,7 +113,7 @@ def ellipses(moments: np.ndarray) -> list[Ellipse]:
     return [Ellipse(*row) for row in _axes(np.ascontiguousarray(moments, float)).tolist()]
 
 
-@kernel
+@brief
 def _axes(moments: np.ndarray) -> np.ndarray:
     axes = np.empty((len(moments), 3))
     for row in range(len(moments)):

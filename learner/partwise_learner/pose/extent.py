@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
-from ..jit import kernel
+from ..jit import brief
 from .edges import SURROUND, smooth
 from .template import Template
 
@@ -52,7 +52,7 @@ def bounds(places: np.ndarray, margin: float = 0.0) -> tuple[complex, complex]:
     return low - margin * (1 + 1j), high + margin * (1 + 1j)
 
 
-@kernel
+@brief
 def carried_bounds(places: np.ndarray, way: Way) -> tuple[complex, complex]:
     """The `bounds` of flat places, at the end of a way."""
     (origin, across, down), left, top, right, bottom = way, np.inf, np.inf, -np.inf, -np.inf

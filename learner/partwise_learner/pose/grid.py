@@ -27,6 +27,10 @@ _HEIGHTS = _WAVE_HEIGHT * np.exp(-_WAVE_DECAY * (_WAVES**2).sum(axis=1))
 _MAX_SHIFT = 0.16  # of the frame's side; the vote's time grows with its square
 _FEWEST_SHIFTS, _MOST_SHIFTS = 2, 8  # cells, for the short and the long side of a narrow frame
 
+Layout = tuple[
+    np.ndarray, tuple[int, int], float
+]  # the basis of a frame's cells, their count, and their side
+
 
 class Grid(NamedTuple):
     """The geometry that follows from a frame's shape.
@@ -56,6 +60,10 @@ class Grid(NamedTuple):
     @property
     def cells(self) -> tuple[int, int]:
         return self.places.shape[0] - 2 * MARGIN, self.places.shape[1] - 2 * MARGIN
+
+    @property
+    def layout(self) -> Layout:
+        return self.inner_basis, self.cells, self.cell
 
 
 def identity() -> np.ndarray:

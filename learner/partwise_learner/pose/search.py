@@ -80,13 +80,10 @@ class Search(NamedTuple):
             shifts=grid.shifts,
         )
 
-    def align(self, image: Map) -> tuple[np.ndarray, np.ndarray]:
-        """The best warp, and the precision with which the image fixes it."""
-        return _align(self, image)
-
 
 @kernel
-def _align(search: Search, image: Map) -> tuple[np.ndarray, np.ndarray]:
+def align(search: Search, image: Map) -> tuple[np.ndarray, np.ndarray]:
+    """The best warp, and the precision with which the image fixes it."""
     best = np.zeros(TERMS, np.complex64)
     best[1] = 1
     if not _bend(search, best, image, _FIRST_WINDOW)[0] > search.sure:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import brief
 from .detector import Placement
 
 ANGLES = 36  # steps of a full turn; the fine search closes the gaps, and each step costs a scan
@@ -106,7 +106,7 @@ class UsualPoses(NamedTuple):
         return _REACH * math.sqrt(max(self._mean(column, 2) - self._mean(column) ** 2, 0))
 
 
-@kernel
+@brief
 def _usual_steps(poses: UsualPoses) -> np.ndarray:
     usual = np.empty(ANGLES, np.bool_)
     for step in range(ANGLES):
@@ -117,7 +117,7 @@ def _usual_steps(poses: UsualPoses) -> np.ndarray:
     return usual
 
 
-@kernel
+@brief
 def _learn(poses: UsualPoses, seen: tuple[float, ...], step: int, rate: float) -> None:
     for column, value in enumerate(seen):
         poses.moments[0, column] += rate * (value - poses.moments[0, column])

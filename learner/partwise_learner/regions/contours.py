@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel, lean
+from ..jit import brief, lean
 
 
 def ring_at(values: np.ndarray, level: float) -> np.ndarray:
@@ -10,7 +10,7 @@ def ring_at(values: np.ndarray, level: float) -> np.ndarray:
     return _longest_ring(np.ascontiguousarray(values, np.float32), float(level))
 
 
-@kernel
+@brief
 def _longest_ring(values: np.ndarray, level: float) -> np.ndarray:
     passed, ring = np.zeros(values.shape, np.bool_), np.empty(4 * values.size, np.complex64)
     longest, start = 0, (0, 0)

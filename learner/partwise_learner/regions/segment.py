@@ -30,16 +30,17 @@ def segment(gray: np.ndarray, scales: int) -> tuple[np.ndarray, np.ndarray]:
     Returns the finest scale's (h, w) labels and `ancestors`, (scales, regions): the label, at each scale
     from the coarsest, of each finest region.
     """
-    return _segment(gray, _thresholds(scales))
+    return segment_at(gray, thresholds_for(scales))
 
 
 @cache
-def _thresholds(scales: int) -> np.ndarray:
+def thresholds_for(scales: int) -> np.ndarray:
     return np.geomspace(_FINEST, _COARSEST, scales)
 
 
 @kernel
-def _segment(gray: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def segment_at(gray: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`segment`, at each scale's threshold from the finest."""
     labels, count = _number_trees(_link_pixels(gray))
     totals = _pixel_totals(gray, labels, count)
     edges = _pixel_edges(labels, gray.shape[1])

@@ -1,7 +1,7 @@
-"""All that a model needs of an image's regions, in as few calls as keep other threads running."""
+"""All that a model needs of an image's regions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from ..settings import Settings
 from .borders import Borders, borders_of
 from .hypotheses import Hypotheses, hypotheses_of
 from .tree import RegionTree, as_kernel_input, nested_labels, tree_of
+
+Merging = tuple[int, int, float]  # T_gr or 0 to measure it, the merge order, and T_per
+Fields = tuple[tuple, tuple, tuple]  # of a `Segmentation`; plain tuples leave a kernel sooner than named ones
 
 
 class Segmentation(NamedTuple):
@@ -20,26 +23,24 @@ class Segmentation(NamedTuple):
     hypotheses: Hypotheses
 
     @classmethod
-    def of(
-        cls, gray: np.ndarray, settings: Settings, label_maps: Sequence[np.ndarray] | None
-    ) -> "Segmentation":
+    def of(cls, gray: np.ndarray, settings: Settings, label_maps: Sequence[np.ndarray] | None) -> Self:
         gray = as_kernel_input(gray)
-        labels = nested_labels(gray, settings.scales, label_maps)
-        threshold, order, share = (
-            settings.weak_gradient or 0,
-            settings.merge_order,
-            float(settings.weak_share),
+        return cls.named(
+            described(gray, nested_labels(gray, settings.scales, label_maps), merging_of(settings))
         )
-        tree, borders, hypotheses = _described(gray, *labels, threshold, order, share)
-        return cls(RegionTree(*tree), Borders(*borders), Hypotheses(*hypotheses))
+
+    @classmethod
+    def named(cls, fields: Fields) -> Self:
+        return cls(RegionTree(*fields[0]), Borders(*fields[1]), Hypotheses(*fields[2]))
+
+
+def merging_of(settings: Settings) -> Merging:
+    return settings.weak_gradient or 0, settings.merge_order, float(settings.weak_share)
 
 
 @kernel
-def _described(
-    gray: np.ndarray, labels: np.ndarray, ancestors: np.ndarray, threshold: int, order: int, weak_share: float
-) -> tuple[tuple, tuple, tuple]:
-    """Plain tuples, which reach Python much sooner than named ones."""
-    tree = tree_of(gray, labels, ancestors)
-    _, ancestors, first, _, moments = tree
+def described(gray: np.ndarray, nested: tuple[np.ndarray, np.ndarray], merging: Merging) -> Fields:
+    tree, (threshold, order, weak_share) = tree_of(gray, nested[0], nested[1]), merging
+    labels, ancestors, first, _, moments = tree
     borders = borders_of(gray, labels, ancestors, first, threshold)
     return tree, borders, hypotheses_of(moments, first, borders[:4], order, weak_share)

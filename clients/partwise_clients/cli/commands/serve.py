@@ -110,7 +110,7 @@ def run(args: argparse.Namespace) -> int:
                 args.record_limit,
                 "clients with a key" if args.keys else "this user alone",
             )
-        gc.freeze()  # or each full collection would search all that the compiler has loaded, and stop the loop
+        gc.freeze()  # or each full collection stops the loop to search all that the compiler has loaded
         print(f"Partwise is ready on {daemon.endpoint}", flush=True)
         daemon.run()
     return 0
