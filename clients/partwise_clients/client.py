@@ -205,6 +205,7 @@ class Client:
             bgr=bgr,
             fingerprints=marks,
             again=again,
+            at_hand=isinstance(inputs, Sized),
         )
         yield from self._pipeline.run(several(inputs), mode)
         if feed:

@@ -11,6 +11,7 @@ from typing import Any, Self
 import platformdirs
 import zmq
 
+from partwise_learner.ahead import HELPERS
 from partwise_learner.errors import BadSettings
 from partwise_learner.images import Frame, ImageLike
 from partwise_learner.online import model_class
@@ -131,7 +132,7 @@ class Daemon:
 
             self.registry = registry = _recover(database)
             activity = Activity()
-            pool = stack.enter_context(ThreadPoolExecutor(_preparers(), "prepare"))
+            pool = stack.enter_context(ThreadPoolExecutor(HELPERS, "prepare"))
             self._local = stack.enter_context(contextlib.closing(LocalCalls(activity.rejected)))
             self._router = Router(requests, owners, activity.rejected)
             self._publisher = Publisher(stream, registry)
@@ -235,8 +236,3 @@ def _recover(database: Database) -> Registry:
     replay(registry)
     registry.create(DEFAULT_MODEL, None, {})
     return registry
-
-
-def _preparers() -> int:
-    """One core is the writer's. Beyond a few threads, the writer is the limit."""
-    return max(1, min((os.cpu_count() or 1) - 1, 4))

@@ -1,4 +1,7 @@
-"""Vectorised sums over flat float32 arrays, for kernels. The first array gives the length."""
+"""Vectorised sums over flat float32 arrays, for kernels. The first array gives the length.
+
+The first two add in a fixed order, so that a kernel that uses them gives the same bits within any other.
+"""
 
 import numpy as np
 
@@ -6,17 +9,19 @@ from .jit import lean, summing
 from .lanes import LANES, filled, load, summed
 
 
-@summing
+@lean
 def total(values: np.ndarray) -> np.float32:
-    result = np.float32(0)
-    for i in range(len(values)):
+    sums, whole = filled(0), len(values) // LANES * LANES
+    for i in range(0, whole, LANES):
+        sums += load(values, i)
+    result = summed(sums)
+    for i in range(whole, len(values)):
         result += values[i]
     return result
 
 
 @lean
 def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
-    """In a fixed order, so that a kernel that uses it gives the same bits within any other."""
     sums, whole = filled(0), len(first) // LANES * LANES
     for i in range(0, whole, LANES):
         sums += load(first, i) * load(second, i)

@@ -52,7 +52,7 @@ def packets(container: "InputContainer") -> Iterator["Packet"]:
     for packet in _polled(container):
         if packet is not None and packet.size:
             yield packet
-            if packet.stream.type == "video":
+            if packet.stream and packet.stream.type == "video":
                 last_video = time.monotonic()
         if time.monotonic() > last_video + SILENCE and not container.duration:
             raise TimeoutError(errno.ETIMEDOUT, f"no video for {SILENCE:g} s")

@@ -6,8 +6,10 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
+from partwise_learner.ahead import Errand
 from partwise_learner.errors import BadInput, PartwiseError
 from partwise_learner.images.frame import Frame
 from partwise_learner.online import Mapped
@@ -48,7 +50,7 @@ class _Job:
     request: SampleRequest
     hosted: HostedModel | None = None
     sample: Sample | None = None
-    prepared: Future[Any] | None = None
+    prepared: Errand | None = None
     error: PartwiseError | None = None
     duplicate: bool = False
     uses_number: bool = False
@@ -155,7 +157,7 @@ class Writer:
         for job in jobs:  # preparing changes nothing, so it overlaps the commit
             if job.hosted and job.sample and not isinstance(job.request, Find):
                 label = job.request.label if job.learns and isinstance(job.request, Learn) else None
-                job.prepared = self._pool.submit(job.hosted.model.prepare, job.sample, label)
+                job.prepared = Errand(self._pool, partial(job.hosted.model.prepare, job.sample, label))
         self._commit(jobs, numbers)
 
     def _screen(self, job: _Job, numbers: PendingNumbers) -> None:
@@ -257,14 +259,18 @@ class Writer:
             if job.learns:
                 job.hosted.keep_history()
 
+    def _prepared(self, job: _Job) -> Any:
+        assert job.prepared
+        return job.prepared.result(later.prepared for later in self._admitted if later.prepared)
+
     def _learn(self, job: _Job, request: Learn) -> Outcome:
-        assert job.hosted and job.prepared
+        assert job.hosted
         outcome: Outcome
         try:
             self._registry.refusals.check_chain(request)
             answer = request.result or self._listener.wants_verdicts(request.model)
             outcome = job.hosted.learn(
-                request, job.prepared.result(), answer=answer, recorded=bool(self._recorder.limit)
+                request, self._prepared(job), answer=answer, recorded=bool(self._recorder.limit)
             )
         except BadInput as error:
             self._registry.refusals.add(request, error)
@@ -283,8 +289,7 @@ class Writer:
         try:
             if isinstance(request, Find):
                 return job.hosted.find(job.sample, masks=masks, anomaly_map=mapped)
-            assert job.prepared
-            return job.hosted.match(job.prepared.result(), masks=masks, anomaly_map=mapped)
+            return job.hosted.match(self._prepared(job), masks=masks, anomaly_map=mapped)
         except BadInput as error:
             return error
         except Exception as fault:

@@ -118,12 +118,10 @@ class Aligner:
 
     def work_ahead(self, picture: Prepared) -> None:
         """Do what can be done before a picture's turn. It is only a guess, so the model may be changing."""
-        if not self.searches:
-            view = picture.view(self.shape)
-            if self._aligns:
-                view.work_ahead(self.search)
-            else:
-                _ = view.regions
+        if self._aligns and not self.searches:
+            picture.work_ahead(self.shape, self.search)
+        elif not self.searches:
+            _ = picture.view(self.shape).regions
 
     def appearance(self, alignment: Alignment) -> Appearance:
         """The aligned image, with zeros in the cells that lie outside it."""

@@ -12,10 +12,10 @@ from ..appearance.aligned import Appearance, aligned
 from ..images import Shape
 from ..jit import kernel
 from ..parts import features
-from ..pose.edges import Map
+from ..pose.edges import Map, Source, edges_and_tones
 from ..pose.grid import grid_for
 from ..pose.search import Search, align
-from ..pose.window import EVERYWHERE, Window
+from ..pose.window import EVERYWHERE
 from ..regions.segment import segment_at, thresholds_for
 from ..regions.segmentation import Merging, Segmentation, described, merging_of
 from ..settings import Settings
@@ -32,30 +32,30 @@ class Foresight(NamedTuple):
 
 
 def foresee(
-    gray: np.ndarray, maps: tuple[Map, Map], corner: complex, shape: Shape, search: Search, settings: Settings
-) -> tuple[Segmentation, Foresight]:
-    """For a whole picture whose first pixel lies at `corner` of a frame."""
-    cutting, frame = (thresholds_for(settings.scales), merging_of(settings)), (shape, grid_for(shape).layout)
-    regions, (warp, information), appearance, measured = _foresee(
-        gray, maps, corner, EVERYWHERE, frame, search, cutting
-    )
-    return Segmentation.named(regions), Foresight(
-        search, warp, information, Appearance(*appearance), measured
+    gray: np.ndarray, source: Source, corner: complex, shape: Shape, search: Search, settings: Settings
+) -> tuple[Segmentation, tuple[np.ndarray, np.ndarray], Foresight]:
+    """For a whole picture whose first pixel lies at `corner` of a frame. The pair is `edges_and_tones`."""
+    frame = corner, shape, grid_for(shape).layout, EVERYWHERE
+    cutting = thresholds_for(settings.scales), merging_of(settings)
+    regions, maps, (warp, information), appearance, measured = _foresee(gray, source, frame, search, cutting)
+    return (
+        Segmentation.named(regions),
+        maps,
+        Foresight(search, warp, information, Appearance(*appearance), measured),
     )
 
 
 @kernel
 def _foresee(
-    gray: np.ndarray,
-    maps: tuple[Map, Map],
-    corner: complex,
-    window: Window,
-    frame: tuple,
-    search: Search,
-    cutting: tuple[np.ndarray, Merging],
+    gray: np.ndarray, source: Source, frame: tuple, search: Search, cutting: tuple[np.ndarray, Merging]
 ) -> tuple:
-    (edges, tones), (shape, layout), (thresholds, merging) = maps, frame, cutting
-    regions = described(gray, segment_at(gray, thresholds), merging)
+    (corner, shape, layout, window), (thresholds, merging) = frame, cutting
+    regions, maps = (
+        described(gray, segment_at(gray, thresholds), merging),
+        edges_and_tones(source.gray, source.pixels),
+    )
+    edges, tones = Map(maps[0], source.origin, source.stride), Map(maps[1], source.origin, source.stride)
     warp, information = align(search, edges)
-    measured = features.measure(regions[2][2], corner, shape, warp, layout)
-    return regions, (warp, information), aligned(edges, tones, window, warp, layout[0]), measured
+    descriptors = regions[2][2]
+    measured = features.measure(descriptors, corner, shape, warp, layout)
+    return regions, maps, (warp, information), aligned(edges, tones, window, warp, layout[0]), measured

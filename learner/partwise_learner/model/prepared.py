@@ -13,7 +13,7 @@ from ..images.values import stretch
 from ..judging.usable import thumbnail_of, why_useless
 from ..pose.coarse import coarse_map
 from ..pose.detector import Placement
-from ..pose.edges import Map, image_maps
+from ..pose.edges import Map, Source
 from ..pose.extent import Way, turned_reach
 from ..pose.grid import shrink_for
 from ..pose.resizing import gray_of, resized, turned
@@ -46,7 +46,10 @@ class View:
         What another thread has worked out.
     """
 
-    def __init__(self, picture: "Prepared", shape: Shape, placement: Placement | None) -> None:
+    def __init__(
+        self, picture: "Prepared", shape: Shape, placement: Placement | None, search: Search | None = None
+    ) -> None:
+        """Given a `search`, for a whole picture, it works out at once all that follows from that."""
         self._settings, self._label_maps, middle = picture.settings, None, _middle(shape)
         if placement is None:
             frame = _refitted(picture.frame, shape)
@@ -62,22 +65,19 @@ class View:
             self.window = Window(centre, zoom, _middle(picture.gray.shape) - _SEAM * abs(zoom) * (1 + 1j))
             self.to_source = picture.way_to_source(Placement(centre - zoom * middle, zoom))
         self.gray = gray_of(self.pixels)
-        self.shape = shape
         self.foresight: Foresight | None = None
-        self.edges, self.tones = image_maps(self.pixels, self.gray, self.corner, shrink_for(shape))
+        source, maps = Source.of(self.pixels, self.gray, self.corner, shrink_for(shape)), None
+        if search:
+            self.regions, maps, self.foresight = foresee(
+                self.gray, source, self.corner, shape, search, self._settings
+            )
+        self.edges, self.tones = source.maps(maps)
         if placement:
             blank_outside(self.edges, self.window)
 
     @cached_property
     def regions(self) -> Segmentation:
         return Segmentation.of(self.gray, self._settings, self._label_maps)
-
-    def work_ahead(self, search: Search) -> None:
-        """Only for a whole picture. Safe on any thread."""
-        maps = self.edges, self.tones
-        self.regions, self.foresight = foresee(
-            self.gray, maps, self.corner, self.shape, search, self._settings
-        )
 
     def foreseen(self, warp: np.ndarray) -> Foresight | None:
         return self.foresight if self.foresight and self.foresight.warp is warp else None
@@ -117,6 +117,9 @@ class Prepared:
         if shape not in self._whole_views:
             self._whole_views[shape] = View(self, shape, None)
         return self._whole_views[shape]
+
+    def work_ahead(self, shape: Shape, search: Search) -> None:
+        self._whole_views[shape] = View(self, shape, None, search)
 
     def forget_views(self) -> None:
         """For a picture that is kept: views are several times its size."""

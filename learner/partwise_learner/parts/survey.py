@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from .. import art
-from ..pose.edges import Map, image_maps
+from ..pose.edges import Map, Source
 from ..pose.grid import identity, lattice
 from ..pose.resizing import gray_of
 from ..regions.islands import islands
@@ -80,7 +80,7 @@ def warm_up_wholes() -> None:
 
 def _tones(picture: np.ndarray, corner: complex) -> Map:
     pixels = picture if picture.shape[2] == 3 else picture[..., 0].copy()
-    return image_maps(pixels, gray_of(pixels), corner)[1]
+    return Source.of(pixels, gray_of(pixels), corner).maps()[1]
 
 
 def _loose(stack: np.ndarray) -> Iterator[_Candidate]:

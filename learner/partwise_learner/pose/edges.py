@@ -30,19 +30,34 @@ class Map(NamedTuple):
     stride: float
 
 
-def image_maps(pixels: np.ndarray, gray: np.ndarray, corner: complex, shrink: int = 1) -> tuple[Map, Map]:
-    """The edge map and the tone map of pixels whose first lies at `corner`. Gray tones have no chroma."""
-    if shrink > 1:
-        gray, pixels = (np.array(Image.fromarray(array).reduce(shrink)) for array in (gray, pixels))
-    if min(gray.shape) < 4:
-        gray = pixels = np.zeros((4, 4), np.uint8)  # a sliver has no edges to speak of
-    origin = complex(corner) + (shrink - 0.5) * (1 + 1j)
-    edges, tones = _maps(gray, pixels.reshape(*gray.shape, -1))
-    return Map(edges, origin, 2.0 * shrink), Map(tones, origin, 2.0 * shrink)
+class Source(NamedTuple):
+    """(h, w) gray and (h, w, 1 or 3) pixels, with the origin and the stride of their maps."""
+
+    gray: np.ndarray
+    pixels: np.ndarray
+    origin: complex
+    stride: float
+
+    @classmethod
+    def of(cls, pixels: np.ndarray, gray: np.ndarray, corner: complex, shrink: int = 1) -> "Source":
+        """For pixels whose first lies at `corner`."""
+        if shrink > 1:
+            gray, pixels = (np.array(Image.fromarray(array).reduce(shrink)) for array in (gray, pixels))
+        if min(gray.shape) < 4:
+            gray = pixels = np.zeros((4, 4), np.uint8)  # a sliver has no edges to speak of
+        return cls(
+            gray, pixels.reshape(*gray.shape, -1), complex(corner) + (shrink - 0.5) * (1 + 1j), 2.0 * shrink
+        )
+
+    def maps(self, values: tuple[np.ndarray, np.ndarray] | None = None) -> tuple[Map, Map]:
+        """The edge map and the tone map. Give their `values` if they have been worked out."""
+        edges, tones = values or edges_and_tones(self.gray, self.pixels)
+        return Map(edges, self.origin, self.stride), Map(tones, self.origin, self.stride)
 
 
 @kernel
-def _maps(gray: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def edges_and_tones(gray: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values of a source's two maps. Gray tones have no chroma."""
     planes = _halved_harmonics(gray)
     tones = _tones(planes[1].copy(), pixels)
     return smooth(_edges(planes), (1, 1, 0)), tones
