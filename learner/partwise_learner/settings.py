@@ -3,9 +3,9 @@
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
-import numpy as np
 from msgspec import Meta
 
+from .allowed import check_each, is_one, plain_settings, together
 from .errors import BadSettings
 from .images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
 
@@ -20,6 +20,7 @@ _Share = Annotated[float, Meta(gt=0, le=1)]
 _Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
 _MAX_SCALES = 8  # between fixed end thresholds, more would only repeat each other
 _MAX_TOTAL_NODES = 2**20  # bounds a step's time and a model's size
+_BY_SCALE = "rho", "beta", "features"
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -102,7 +103,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_categories: Annotated[int, Meta(ge=1, le=MAX_CATEGORIES)]
 
     def __post_init__(self) -> None:
-        for name in ("rho", "beta", "features"):
+        for name in _BY_SCALE:
             if len(getattr(self, name)) != self.scales:
                 raise ValueError(
                     f"{name} needs one entry for each of the {self.scales} scales, or one for all"
@@ -144,25 +145,15 @@ def resolve(preset: str = "default", **given: Any) -> Settings:
     """A preset with the given settings laid over it."""
     if not isinstance(preset, str) or preset not in _PRESETS:
         raise BadSettings(f"unknown preset {preset!r}; choose from {', '.join(_PRESETS)}")
-    if unknown := sorted(given.keys() - set(Settings.__struct_fields__)):
-        raise BadSettings(
-            f"unknown setting {unknown[0]!r}; choose from {', '.join(Settings.__struct_fields__)}"
-        )
-    try:
-        given = msgspec.to_builtins(given, enc_hook=lambda value: np.asarray(value, order="C").tolist())
-        values = {"preset": preset, **_COMMON, **_PRESETS[preset], **given}
-        scales = msgspec.convert(values["scales"], Annotated[int, Meta(ge=1, le=_MAX_SCALES)])
-    except (msgspec.ValidationError, TypeError, RecursionError) as error:
-        raise BadSettings(f"bad settings (scales is a count up to {_MAX_SCALES}): {error}") from None
-    for name in ("rho", "beta", "features"):
+    given = plain_settings(given, Settings)
+    check_each(given, Settings, _BY_SCALE)
+    values = {"preset": preset, **_COMMON, **_PRESETS[preset], **given}
+    for name in _BY_SCALE:
         if name not in given:
-            values[name] = spread_over(values[name], scales)
-        elif not isinstance(values[name], list | tuple) or all(isinstance(x, str) for x in values[name]):
-            values[name] = [values[name]] * scales
-    try:
-        return msgspec.convert(values, Settings)
-    except msgspec.ValidationError as error:
-        raise BadSettings(f"bad settings: {error}") from None
+            values[name] = spread_over(values[name], values["scales"])
+        elif is_one(values[name]):
+            values[name] = [values[name]] * values["scales"]
+    return together(values, Settings)
 
 
 def spread_over(values: list[Any], scales: int) -> list[Any]:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import msgspec
-import numpy as np
 from msgspec import Meta
 
-from ..errors import BadModel, BadSettings
+from ..allowed import check_each, plain_settings, together
+from ..errors import BadModel
 from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
 
 MAX_STORED_VIEWS = 60_000  # a full model still fits a model file
@@ -44,10 +44,9 @@ class ViewSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def parse_settings(given: Mapping[str, Any]) -> ViewSettings:
     """Check the settings that a user gave, and fill in the rest."""
-    try:
-        return msgspec.convert(msgspec.to_builtins(given, enc_hook=_plain), ViewSettings)
-    except (msgspec.ValidationError, TypeError) as error:
-        raise BadSettings(f"bad setting for a views model: {error}") from None
+    given = plain_settings(given, ViewSettings)
+    check_each(given, ViewSettings)
+    return together(given, ViewSettings)
 
 
 def stored_settings(stored: Mapping[str, Any]) -> ViewSettings:
@@ -58,9 +57,3 @@ def stored_settings(stored: Mapping[str, Any]) -> ViewSettings:
         return msgspec.convert(stored, ViewSettings)
     except msgspec.ValidationError as error:
         raise BadModel(f"the model's settings are damaged: {error}") from None
-
-
-def _plain(value: object) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    raise TypeError(f"a setting cannot be a {type(value).__name__}")
