@@ -149,7 +149,10 @@ class OnlineModel(ABC):
 def several(images: Iterable[Any]) -> Iterable[Any]:
     """Refuse a lone path or picture, which would be taken letter by letter or row by row."""
     if isinstance(images, str | bytes | PathLike):
-        raise BadInput("expected several images, not one path; put it in a list")
+        raise BadInput(
+            "expected several images, not one path; for a folder, an archive or a video, give "
+            "partwise_clients.sources.Source(path), and for one picture, put it in a list"
+        )
     in_colour = (
         isinstance(images, np.ndarray) and images.ndim == 3 and 3 <= images.shape[2] <= 4 < images.shape[1]
     )

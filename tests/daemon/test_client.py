@@ -224,3 +224,10 @@ def test_one_picture_is_not_learned_row_by_row(client, lone):
         with pytest.raises(BadInput, match="put it in a list"):
             model.learn_many(lone)
         assert model.snapshot().images == 0
+
+
+def test_a_folders_name_is_pointed_to_source(client, tmp_path):
+    for model in (client, Learner()):
+        for images in (str(tmp_path), [tmp_path]):
+            with pytest.raises(BadInput, match=r"sources\.Source\(path\)"):
+                model.learn_many(images)

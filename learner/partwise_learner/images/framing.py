@@ -169,6 +169,8 @@ def printable(path: str | bytes | os.PathLike[str]) -> str:
 def named_error(source: str | None, error: Exception) -> BadImage:
     """Any error from reading an image, as a `BadImage`. Decoders raise many types for a damaged file."""
     cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    if isinstance(error, IsADirectoryError):
+        cause = "a folder, not a picture; in Python, partwise_clients.sources.Source(path) gives its images"
     return BadImage(f"{source}: {cause}" if source else cause)
 
 
