@@ -36,14 +36,11 @@ def check_folder(path: Path) -> None:
 
 
 def save_figure(figure: "Figure", path: str) -> None:
-    """Write a figure in the format that the file's ending names, and say so.
-
-    It shows the user's pictures, so it is as private as a model file.
-    """
+    """Write a figure in the format that the file's ending names, and say so."""
     from partwise_learner.storage import write_atomically
 
     figure.savefig(drawn := io.BytesIO(), format=_format_of(path))
-    write_atomically(path, drawn.getvalue())
+    write_atomically(path, drawn.getvalue(), private=False)
     print(f"Wrote {printable(path)}", file=sys.stderr)
 
 
