@@ -25,3 +25,14 @@ def test_titles_stay_inside_the_figure(shape, count):
     figure = draw_matches([(match, np.zeros(shape))] * count)
     figure.draw_without_rendering()
     assert max(panel.title.get_window_extent().y1 for panel in figure.axes) <= figure.bbox.y1
+
+
+def test_no_label_covers_a_mark():
+    marks = {"head": (100.0, 100.0), "tail": (108.0, 104.0), "tip": (2.0, 2.0)}
+    match = Match("a.png", (200, 200), 1, 0.0, True, Pose(1, 1, 1, 0), [], [], [], [], marks=marks)
+    figure = draw_matches([(match, None)])
+    figure.draw_without_rendering()
+    [panel] = figure.axes
+    labels = [text.get_bbox_patch().get_window_extent() for text in panel.texts if text.get_text() in marks]
+    dots = panel.transData.transform(list(marks.values()))
+    assert len(labels) == len(marks) and not any(label.count_contains(dots) for label in labels)

@@ -1,5 +1,6 @@
 """Large parts that are found by themselves, and the names and marks that ride on parts."""
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -185,6 +186,14 @@ def test_a_plots_labels_are_the_parts_ids_and_do_not_overprint(robots):
         boxes = [text.get_bbox_patch().get_window_extent() for text in panel.texts]
         assert all(box.count_overlaps(boxes) == 1 for box in boxes)
     assert figure.axes[0].texts
+
+
+def test_a_scale_with_no_details_has_no_panel(robots):
+    snapshot = robots.snapshot()
+    fewer = msgspec.structs.replace(
+        snapshot, parts=[it for it in snapshot.parts if it.whole or it.scale != 1]
+    )
+    assert all(panel.texts for panel in draw_snapshot(fewer).axes)
 
 
 def test_the_papers_parts_are_where_their_regions_are():

@@ -19,6 +19,7 @@ BEST = 12  # parts in a panel; more hide each other
 VERDICT_COLOURS = {True: "#1f9d4d", False: "#e02b2b", None: "#2f7fe0"}
 _VERDICTS = {True: "typical", False: "odd", None: "no verdict"}
 _CAPTIONED = 5  # objects of one scene, the odd ones first; more would crowd out the picture
+_LEAST_WIDTH = 5.0  # inches, which a title or the key needs
 _LETTERS_AN_INCH, _LINE_HEIGHT = 16, 0.14  # of a caption
 _RIM = [patheffects.withStroke(linewidth=3, foreground="gray")]  # shows a white line on the page
 
@@ -40,13 +41,9 @@ class Scene(NamedTuple):
 def draw_snapshot(snapshot: Snapshot, background: np.ndarray | None = None) -> Figure:
     """For each category, its wholes or its best parts, then its details scale by scale, over its mean image.
 
-    `background` replaces the leading category's mean image.
+    A scale with no details has no panel. `background` replaces the leading category's mean image.
     """
-    images, count, shape = (
-        f"from {snapshot.images} images: {snapshot.status}",
-        len(snapshot.scales) + 1,
-        snapshot.shape,
-    )
+    images, shape = f"from {snapshot.images} images: {snapshot.status}", snapshot.shape
     if len(snapshot.categories) > 1:
         title, figure = (
             f"{len(snapshot.categories)} categories {images}",
@@ -54,8 +51,10 @@ def draw_snapshot(snapshot: Snapshot, background: np.ndarray | None = None) -> F
         )
     elif snapshot.mean_image and shape:
         title = f"{len(snapshot.parts)} parts {images}"
-        figure, axes = panels(count, 5 if shape[0] > 0.7 * shape[1] else 3, panel_size(shape))
-        _show_parts(axes, snapshot.parts, snapshot.mean_image if background is None else background, shape)
+        groups, (width, height) = _groups(snapshot.parts), panel_size(shape)
+        size = max(width, _LEAST_WIDTH / len(groups)), height
+        figure, axes = panels(len(groups), 5 if shape[0] > 0.7 * shape[1] else 3, size)
+        _show_parts(axes, groups, snapshot.mean_image if background is None else background, shape)
         for category in snapshot.categories:
             _show_box(axes[0], category.box, "white")
     else:
@@ -70,15 +69,16 @@ def draw_snapshot(snapshot: Snapshot, background: np.ndarray | None = None) -> F
 
 
 def _draw_categories(snapshot: Snapshot, background: np.ndarray | None) -> Figure:
-    count, side = len(snapshot.scales) + 1, 2.3
+    count, side = max(len(_groups(each.parts)) for each in snapshot.categories), 2.3
     heights = [side * min(each.shape[0] / each.shape[1], 1.2) + 0.7 for each in snapshot.categories]
     figure = Figure(figsize=(max(side * count, 7.0), sum(heights) + 0.4), layout="constrained")
     bands = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for band, category in zip(bands, snapshot.categories, strict=True):
         band.suptitle(_heading(category), x=0.005, ha="left", fontsize=11, fontweight="bold")
-        axes = [band.add_subplot(1, count, column + 1) for column in range(count)]
+        groups = _groups(category.parts)
+        axes = [band.add_subplot(1, count, column + 1) for column in range(len(groups))]
         replaced = background is not None and band is bands[0]
-        _show_parts(axes, category.parts, background if replaced else category.mean_image, category.shape)
+        _show_parts(axes, groups, background if replaced else category.mean_image, category.shape)
         _show_box(axes[0], category.box, "white")
     return figure
 
@@ -88,13 +88,20 @@ def _heading(category: CategorySnapshot) -> str:
     return f"Category {category.id}: {share}, {parts}, {category.status}"
 
 
-def _show_parts(axes: list[Axes], parts: list[Part], picture: object, shape: tuple[int, int]) -> None:
+def _groups(parts: list[Part]) -> dict[str, list[Part]]:
+    """Each panel's parts, by its title."""
     wholes = [part for part in parts if part.whole]
     groups = {"wholes": wholes} if wholes else {"parts": parts}
-    for scale in range(len(axes) - 1):
+    for scale in sorted({part.scale for part in parts if not part.whole}):
         groups[f"scale {scale}"] = [part for part in parts if part.scale == scale and not part.whole]
+    return groups
+
+
+def _show_parts(
+    axes: list[Axes], groups: dict[str, list[Part]], picture: object, shape: tuple[int, int]
+) -> None:
     for panel, (title, group) in zip(axes, groups.items(), strict=True):
-        shown = group if group is wholes else group[:BEST]
+        shown = group if title == "wholes" else group[:BEST]
         panel.set_axis_off()
         panel.set_title(
             title + (f": best {len(shown)} of {len(group)}" if len(shown) < len(group) else ""), fontsize=10
@@ -137,7 +144,7 @@ def draw_scenes(scenes: Sequence[Scene]) -> Figure:
     """One panel for each picture, with all that `find` has found in it."""
     width, height = panel_size(scenes[0].shape if scenes else (1, 1))
     zoom = 1.8 if len(scenes) < 3 else 1.1
-    width = max(zoom * width, 5.0 / max(len(scenes), 1))
+    width = max(zoom * width, _LEAST_WIDTH / max(len(scenes), 1))
     lines = max((_caption(scene, width).count("\n") + 1 for scene in scenes), default=0)
     figure, axes = panels(
         len(scenes), 6 if width < 3 else 4, (width, zoom * (height - 0.3) + _LINE_HEIGHT * lines)
@@ -209,7 +216,7 @@ def _caption(scene: Scene, width: float) -> str:
 
 
 def _located(panel: Axes, match: Match, crowded: bool) -> list[Shape]:
-    """The faults, then the wholes or else the best parts. Arrows and marks are drawn at once."""
+    """The faults, the marks, then the wholes or else the best parts. Arrows are drawn at once."""
     best = BEST // 2 if crowded or match.typical is False else BEST
     moved, faults, others = {sighting.id: sighting for sighting in match.displaced}, [], []
     for rank, part in enumerate(match.parts):
@@ -228,11 +235,7 @@ def _located(panel: Axes, match: Match, crowded: bool) -> list[Shape]:
             others.append(Shape(corners_of(part), part_colour(part.id), label, "-" if part.found else ":"))
     colour, line = FAULT_PENS["unexpected"]
     faults += [Shape(corners_of(sighting), colour, line=line) for sighting in match.unexpected]
-    for x, y in match.marks.values():
-        panel.plot(
-            x, y, "o", markersize=4, color="white", markeredgecolor="black", scalex=False, scaley=False
-        )
-    return faults + others + [Shape(np.array([point]), "white", name) for name, point in match.marks.items()]
+    return faults + [Shape(np.array([point]), "white", name) for name, point in match.marks.items()] + others
 
 
 def _show_box(panel: Axes, box: Box, colour: str, tag: str = "") -> None:

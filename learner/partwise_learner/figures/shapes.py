@@ -1,4 +1,4 @@
-"""Parts as lightly filled outlines, with labels that keep clear of each other."""
+"""Parts as lightly filled outlines, with labels that keep clear of each other and of marked points."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,12 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgba
 from matplotlib.text import Annotation
-from matplotlib.transforms import BboxBase
+from matplotlib.transforms import Bbox, BboxBase
 from scipy import ndimage
 
 from ..results import LocatedPart, Part, Patch, Sighting
 
 _FILL = 0.22  # more hides the picture
+_DOT = 4  # points across a mark
 # Where a label may go, in its own heights from its part: nearest first, and upright before sideways.
 _SPOTS = sorted(
     (complex(x, y) for x in range(-6, 7) for y in range(-6, 7)), key=lambda at: abs(at + 0.2 * at.real)
@@ -24,7 +25,7 @@ _SPOTS = sorted(
 
 
 class Shape(NamedTuple):
-    """(n, 2) corners, and how to draw them."""
+    """(n, 2) corners, and how to draw them. A single corner is a marked point."""
 
     corners: np.ndarray
     colour: str
@@ -59,7 +60,10 @@ def show_shapes(panel: Axes, shapes: Sequence[Shape]) -> None:
         panel.add_artist(
             patches.Polygon(shape.corners, fc=fill, ec=shape.colour, linestyle=shape.line, linewidth=1.2)
         )
-    panel.add_artist(_Spacer(panel, [_label(panel, shape) for shape in shapes if shape.label]))
+    marks = [shape.corners[0] for shape in shapes if len(shape.corners) == 1]
+    for x, y in marks:
+        panel.plot(x, y, "o", markersize=_DOT, color="white", mec="black", scalex=False, scaley=False)
+    panel.add_artist(_Spacer(panel, [_label(panel, shape) for shape in shapes if shape.label], marks))
 
 
 def _traced(patch: Patch) -> np.ndarray:
@@ -92,14 +96,15 @@ def _label(panel: Axes, shape: Shape) -> Annotation:
 class _Spacer(Artist):
     """Moves labels apart just before they are drawn, when the layout has fixed the panel's size."""
 
-    def __init__(self, panel: Axes, labels: list[Annotation]) -> None:
+    def __init__(self, panel: Axes, labels: list[Annotation], marks: list[np.ndarray]) -> None:
         super().__init__()
-        self._panel, self._labels = panel, labels
+        self._panel, self._labels, self._marks = panel, labels, marks
         self.set_in_layout(False)
 
     def draw(self, renderer: RendererBase) -> None:
-        taken: list[BboxBase] = []
         room, point = self._panel.bbox, float(np.asarray(renderer.points_to_pixels(1.0)))
+        dots = map(self._panel.transData.transform, self._marks)
+        taken: list[BboxBase] = [Bbox([dot, dot]).padded(_DOT * point / 2) for dot in dots]
         for label in self._labels:
             label.xyann = (0, 0)
             label.update_positions(renderer)
