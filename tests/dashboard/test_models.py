@@ -121,7 +121,9 @@ def test_a_dark_start_gets_advice_a_young_model_no_verdict_and_a_frozen_one_drif
 
     client.learn_many(images[20:])
     client.freeze()
-    expect(page.locator(".summary .badge")).to_have_text(["learning", "frozen"])
+    expect(page.locator(".summary .badge")).to_have_text(["frozen"])
+    expect(page.locator(".category .badge")).to_have_text(["frozen"])
+    assert "learning" not in page.locator(".models").first.text_content()
     client.match_many(scenes(30, parts=KITE))
     expect(page.locator(".summary .badge")).to_have_text(["drifting", "frozen"])
     expect(page.locator(".summary")).to_contain_text("105 images")

@@ -1,5 +1,6 @@
 """The terminal view of `partwise watch`."""
 
+import contextlib
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -9,9 +10,12 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
+from partwise_daemon.wire.errors import NoSuchModel
 from partwise_daemon.wire.replies import Verdict
+from partwise_learner.status import as_shown
 
 from ..client import Client
+from ..errors import NoDaemon
 from .match_output import VERDICTS
 from .snapshot_output import categories_table, contents_table, several_categories, summary
 from .terminal import console, table
@@ -24,10 +28,10 @@ _BARS = "▁▂▃▄▅▆▇█"
 _COLOURS = {"converged": "green", "drifting": "red", "no structure": "yellow"}
 
 
-def show(client: Client, count: int | None) -> None:
-    """Redraw until Ctrl-C, or until `count` snapshots have been shown."""
+def show(client: Client, impatient: Client, count: int | None) -> None:
+    """Redraw until Ctrl-C, or until `count` snapshots have been shown. `impatient` must not wait long."""
     view = _View(client.model, [row["match_rate"] for row in client.history()])
-    terminal = console()
+    view.frozen, terminal = impatient.info().frozen, console()
     with (
         client.subscribe() as snapshots,
         client.verdicts() as verdicts,
@@ -36,6 +40,9 @@ def show(client: Client, count: int | None) -> None:
         while count is None or view.snapshots < count:
             if (snapshot := snapshots.receive(0)) is not None:
                 view.add_snapshot(snapshot)
+            if snapshots.connected and (snapshot is None or view.frozen):  # no snapshot tells of freezing
+                with contextlib.suppress(NoDaemon, NoSuchModel):
+                    view.frozen = impatient.info().frozen
             live.update(view.render(snapshots.connected, terminal), refresh=True)
             deadline = time.monotonic() + _REFRESH_SECONDS
             while (left := deadline - time.monotonic()) > 0 and (verdict := verdicts.receive(left)):
@@ -45,6 +52,7 @@ def show(client: Client, count: int | None) -> None:
 class _View:
     def __init__(self, model: str, match_rates: list[float]) -> None:
         self.snapshots = 0
+        self.frozen = False
         self._model = model
         self._snapshot: Any = None
         self._trend = deque(match_rates[:-1], maxlen=_TREND_WIDTH)
@@ -66,9 +74,9 @@ class _View:
         rate = f"{len(self._arrivals) / _RATE_SECONDS:,.1f} images a second"
         state = Text(rate) if connected else Text("the daemon is away; waiting for it", "red")
         blocks: list[RenderableType] = [Text.assemble((self._model, "bold"), "  ", state)]
-        snapshot = self._snapshot
-        if snapshot is None:
+        if self._snapshot is None:
             return Group(*blocks)
+        snapshot = as_shown(self._snapshot, self.frozen)
         blocks.append(Text(summary(snapshot), _COLOURS.get(snapshot.status, "")))
         if advice := getattr(snapshot, "advice", None):
             blocks.append(Text(advice, "yellow"))

@@ -42,6 +42,8 @@ def check_output(args: argparse.Namespace, *inputs: str | Path) -> None:
 
 def write_output(model: "OnlineModel", args: argparse.Namespace, summary: str) -> None:
     """Save the model, then show it. Should its name have been taken meanwhile, save beside that and raise."""
+    from partwise_learner.status import as_shown
+
     output = args.output
     if output.exists() and not args.replace:
         handle, spare = tempfile.mkstemp(output.suffix, f"{output.stem}-", output.parent)
@@ -50,7 +52,7 @@ def write_output(model: "OnlineModel", args: argparse.Namespace, summary: str) -
         raise PartwiseError(f"{output} has appeared meanwhile and is untouched; the model is in {spare}")
     model.save(output)  # before any printing, which fails if Ctrl-C has also ended a pipe's reader
     print(summary)
-    snapshot = model.snapshot()
+    snapshot = as_shown(model.snapshot(), model.frozen)
     print_snapshot(snapshot, _PRINTED_PARTS)
     print(f"Wrote {printable(str(output))}")
     if args.plot:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from ..wording import model_state
 from .terminal import console, table
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ def print_models(models: "list[ModelInfo]") -> None:
             model.kind,
             f"{model.images:,}",
             "x".join(map(str, model.shape)) if model.shape else "-",
-            model.status + (", frozen" if model.frozen else ""),
+            model_state(model.status, model.frozen),
         )
         for model in models
     ]

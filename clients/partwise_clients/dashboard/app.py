@@ -15,7 +15,7 @@ from partwise_learner.figures.palette import part_colour
 from partwise_learner.results import part_label
 
 from ..client import Client
-from ..wording import clock, plural
+from ..wording import clock, model_state, plural
 from . import drawings, guards, pages, text
 from .address import PERIODS, Address
 from .convergence import scale_style
@@ -107,7 +107,7 @@ def _equip_templates(app: Flask) -> None:
     helpers: list[Callable[..., Any]] = [
         *(drawings.category_panels, drawings.shot_drawing, drawings.sightings),
         *(clock, text.path_pieces, text.percent),
-        *(part_colour, part_label, plural, png_address, scale_style),
+        *(model_state, part_colour, part_label, plural, png_address, scale_style),
     ]
     app.jinja_env.globals.update(
         {helper.__name__: helper for helper in helpers},

@@ -7,6 +7,7 @@ from typing import Any
 from partwise_daemon.wire.errors import AccessDenied
 from partwise_daemon.wire.replies import AnySnapshot, HistoryRow, ModelInfo, Verdict
 from partwise_learner.results import CategorySnapshot, Match, Snapshot
+from partwise_learner.status import as_shown
 from partwise_learner.views.results import ViewSnapshot
 
 from ..client import Client
@@ -98,7 +99,7 @@ def _past(
         shown = client.snapshot(at=max(address.at, model.first_image))
     at = shown.images if shown.images < now.images else None
     return {
-        "shown": shown,
+        "shown": as_shown(shown, model.frozen and at is None),
         "past": at is not None,
         "stops": stops,
         "stop": sum(images < shown.images for images in stops),

@@ -17,6 +17,7 @@ from ..parts.catalogue import MAPPED
 from ..regions import Borders
 from ..regions.tree import AREA, SUM_GRAY
 from ..results import Snapshot
+from ..status import as_shown
 from .canvas import Figure, panels
 from .palette import part_colour
 from .parts import draw_snapshot, panel_size, show
@@ -28,7 +29,7 @@ _SHAPES_A_ROW = 15
 
 def draw_parts(learner: Learner, image: ImageLike | None = None) -> Figure:
     """The parts' outlines, at their places in the model's frame, over an image or the mean image."""
-    return draw_snapshot(learner.snapshot(), _background(learner, image))
+    return draw_snapshot(as_shown(learner.snapshot(), learner.frozen), _background(learner, image))
 
 
 def draw_segmentation(learner: Learner, image: ImageLike | None = None) -> Figure:

@@ -9,6 +9,8 @@ from typing import Any
 from ..options import add_client_options, count, open_client
 from ..terminal import print_json
 
+_PATIENCE = 2.0  # seconds for which the view may stand still, if the daemon goes while it is asked
+
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
@@ -30,7 +32,8 @@ def run(args: argparse.Namespace) -> int:
         if sys.stdout.isatty() and not (args.json or args.verdicts):
             from ..live_view import show
 
-            show(client, args.count)
+            with open_client(args, patience=_PATIENCE) as impatient:
+                show(client, impatient, args.count)
             return 0
         with client.verdicts() if args.verdicts else client.subscribe() as stream:
             for item in itertools.islice(stream, args.count):
