@@ -12,15 +12,17 @@ from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 from typing import Any, Literal
 
+from partwise_daemon.wire.errors import NoSuchModel
+from partwise_daemon.wire.replies import ModelInfo
 from partwise_daemon.wire.samples import frame_for
-from partwise_learner.images import LazyImage
+from partwise_learner.images import LazyImage, whole_frame
 from partwise_learner.online import Failure
 
 from .client import Client
 from .earlier_feeds import EarlierFeeds
 from .pipeline import AlreadyLearned
 from .sources import Source
-from .sources.ahead import decoded_ahead
+from .sources.ahead import decoded_ahead, frame_or_failure
 
 Outcome = Literal["learned", "known"] | Failure
 
@@ -30,7 +32,20 @@ _ASKED_DECODED = 8
 
 
 def feed(client: Client, source: Source, *, again: bool = False) -> Iterator[Outcome]:
-    """Learn what the model has not had from this source, or with `again` all of it. Yields for each image."""
+    """Learn what the model has not had from this source, or with `again` all of it. Yields for each image.
+
+    A model is made only once an image can be read, so that a mistyped source leaves none behind.
+    """
+    images, info = iter(source), info_if_any(client)
+    is_new = not (info and info.images)
+    if is_new:
+        for image in images:
+            if not isinstance(tried := frame_or_failure(image, whole_frame), Failure):
+                images = itertools.chain([image], images)
+                break
+            yield tried
+        else:
+            return
     client.create("views" if source.labelled else None)
     fingerprints: deque[int | None] = deque()
 
@@ -39,12 +54,21 @@ def feed(client: Client, source: Source, *, again: bool = False) -> Iterator[Out
             fingerprints.append(fingerprint(image))
             yield AlreadyLearned(image.source, "learned before") if known else image
 
-    checked = ((image, False) for image in source) if again or not source.stored else _checked(client, source)
+    worth_asking = source.stored and not (again or is_new)
+    checked = _checked(client, source) if worth_asking else ((image, False) for image in images)
     in_step = (fingerprints.popleft() for _ in itertools.count())
     options = {"results": False, "fingerprints": in_step, "again": again}
     with contextlib.closing(checked):
         for result in results_in_order(client, inputs(checked), source.live, **options):
             yield "known" if isinstance(result, AlreadyLearned) else result or "learned"
+
+
+def info_if_any(client: Client) -> ModelInfo | None:
+    """None if the daemon has no such model."""
+    try:
+        return client.info()
+    except NoSuchModel:
+        return None
 
 
 def fingerprint(image: LazyImage) -> int | None:

@@ -4,6 +4,7 @@ import argparse
 import signal
 from typing import TYPE_CHECKING, Any
 
+from partwise_daemon.wire.defaults import DEFAULT_MODEL
 from partwise_learner.errors import BadSettings
 
 from ..advice import advising
@@ -34,13 +35,18 @@ def run(args: argparse.Namespace) -> int:
     source = open_source(args)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_client_for(args, source) as client:
-        seed = _prepare_model(client, source.labelled)
+        seed = _check_model(client, source.labelled)
         return _feed(client, open_source(args, seed if args.seed is None else args.seed), args.again)
 
 
-def _prepare_model(client: "Client", labelled: bool) -> int:
-    """Make the model if it is missing, check that it can learn these images, and return its seed."""
-    info = client.create("views" if labelled else None)
+def _check_model(client: "Client", labelled: bool) -> int:
+    """Check that the model, if there is one yet, can learn these images, and return its seed."""
+    from ...feeding import info_if_any
+
+    if not (info := info_if_any(client)):
+        return 0
+    if labelled and (info.images or info.name != DEFAULT_MODEL):  # an untouched default takes any kind
+        client.create("views")
     if info.frozen:
         raise BadSettings(f"the model {info.name!r} is frozen: use `partwise match`, or unfreeze it")
     if info.kind == "views" and not labelled:
@@ -49,17 +55,19 @@ def _prepare_model(client: "Client", labelled: bool) -> int:
 
 
 def _feed(client: "Client", source: "Source", again: bool) -> int:
-    from ...feeding import feed
+    from ...feeding import feed, info_if_any
+
+    def ask_advice() -> str | None:
+        info = info_if_any(client)
+        return info.advice if info else None
 
     count = Count(lambda: left_out(source))
     outcomes = feed(client, source, again=again)
     try:
-        count.follow(
-            advising(outcomes, lambda: client.info().advice) if source.live else outcomes, source.total
-        )
+        count.follow(advising(outcomes, ask_advice) if source.live else outcomes, source.total)
     finally:
         print(count.summary, flush=True)
-    if count.learned and (advice := client.info().advice):
+    if count.learned and (advice := ask_advice()):
         warn(advice)
     if count.known and not count.learned:
         print("To learn the same files once more, add --again.")
