@@ -52,3 +52,10 @@ def test_a_figure_never_overwrites_an_input(capsys, command):
 def test_a_missing_file_is_named_plainly(capsys):
     assert main(["model", "--file", "nope"]) == 1
     assert capsys.readouterr().err == "partwise model: nope: No such file or directory\n"
+
+
+@pytest.mark.parametrize(
+    "command", ["model", "match a", "evaluate a", "export a --output b", "mark a", "accept a", "ignore a"]
+)
+def test_a_daemons_model_and_a_file_exclude_each_other(partwise, command):
+    assert "not allowed with" in partwise(*command.split(), "--file", "m", "--model", "default", status=2)

@@ -17,11 +17,20 @@ if TYPE_CHECKING:
     from ..client import Client
     from ..sources import Source
 
-_SETTING_FLAGS = ("preset", "seed", "starts", "half_life", "shape")
+_SETTING_FLAGS = ("preset", "seed", "starts", "half_life", "false_alarm_rate", "shape")
 
 
-def add_client_options(parser: argparse.ArgumentParser, *, model: bool = True, inherit: bool = False) -> None:
-    """Add --connect, --key and --model, for `open_client`. `inherit` keeps a parent command's values."""
+def add_client_options(
+    parser: argparse.ArgumentParser,
+    *,
+    model: bool = True,
+    inherit: bool = False,
+    file_verb: str | None = None,
+) -> None:
+    """Add --connect, --key and --model, for `open_client`. `inherit` keeps a parent command's values.
+
+    `file_verb` adds --file, in place of --model, and says what the command does with it.
+    """
     group = parser.add_argument_group("daemon")
     group.add_argument(
         "--connect",
@@ -36,9 +45,14 @@ def add_client_options(parser: argparse.ArgumentParser, *, model: bool = True, i
         help="this client's file from `partwise keys`, if the daemon asks for one (default: $PARTWISE_KEY)",
     )
     if model:
-        group.add_argument(
+        either = group.add_mutually_exclusive_group()
+        either.add_argument(
             "--model", metavar="NAME", default=DEFAULT_MODEL, help="which model (default: %(default)s)"
         )
+        if file_verb:
+            either.add_argument(
+                "--file", metavar="MODEL", help=f"{file_verb} this saved model instead; no daemon is needed"
+            )
 
 
 def open_client(args: argparse.Namespace, **options: Any) -> "Client":
@@ -81,7 +95,16 @@ def add_settings_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--half-life", type=int, metavar="IMAGES", help="how fast old images are forgotten")
     group.add_argument(
-        "--shape", type=_shape, metavar="HEIGHTxWIDTH", help="the frame (default: the first image's aspect)"
+        "--false-alarm-rate",
+        type=float,
+        metavar="R",
+        help="the share of good items that may be called odd; `partwise models set` changes it later",
+    )
+    group.add_argument(
+        "--shape",
+        type=_shape,
+        metavar="HEIGHTxWIDTH",
+        help="the frame (default: each category has its own; 112x112 for views)",
     )
     group.add_argument(
         "--set",

@@ -14,6 +14,8 @@ def print_snapshot(snapshot: Any, limit: int | None = None) -> None:
     """Print a summary, and the first `limit` parts of each category, or a view recogniser's objects."""
     print(summary(snapshot))
     print_advice(snapshot)
+    if doubt := doubt_of_parts(snapshot):
+        print(doubt)
     categories = several_categories(snapshot)
     for category in categories:
         print(f"\nCategory {category.id}, share {category.share:.0%}: {_parts_line(category)}")
@@ -25,6 +27,16 @@ def print_snapshot(snapshot: Any, limit: int | None = None) -> None:
 def print_advice(snapshot: Any) -> None:
     if advice := getattr(snapshot, "advice", None):
         print(advice)
+
+
+def doubt_of_parts(snapshot: Any) -> str | None:
+    """Why a model that lists parts has none to judge by."""
+    if snapshot.status != "no structure" or not getattr(snapshot, "parts", None):
+        return None
+    return (
+        "The learned images are too unlike each other, so the parts may be chance, and no verdict rests on "
+        "them. Crop closer to the object; the paper preset also needs pictures that are aligned."
+    )
 
 
 def several_categories(snapshot: Any) -> list[Any]:

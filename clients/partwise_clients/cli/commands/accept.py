@@ -19,8 +19,7 @@ def add_parser(subparsers: Any) -> None:
         "and place. Every other fault is caught as before, and the model may be frozen.",
     )
     parser.add_argument("picture", type=Path, metavar="PICTURE", help="a good item that was called odd")
-    parser.add_argument("--file", metavar="MODEL", help="change this saved model; no daemon is needed")
-    add_client_options(parser)
+    add_client_options(parser, file_verb="change")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -28,9 +27,16 @@ def run(args: argparse.Namespace) -> int:
 
     frame = whole_frame(args.picture)
     with part_model_to_change(args) as model:
+        # Matching it would put one more reject in the daemon's record.
+        content = model.to_bytes if args.file else model.export
+        before = content()
         try:
             model.accept(frame)
         except BadInput as error:
             raise BadInput(f"{args.picture}: {error}") from None
-    print(printable(f"{args.picture} now passes, and so do pictures like it"))
+        changed = content() != before
+    outcome = (
+        "now passes, and so do pictures like it" if changed else "passes already, so nothing has changed"
+    )
+    print(printable(f"{args.picture} {outcome}"))
     return 0

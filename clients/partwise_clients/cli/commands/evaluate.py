@@ -36,9 +36,8 @@ def add_parser(subparsers: Any) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the evaluation as JSON")
     parser.add_argument("--plot", metavar="FILE", help="also draw the scores and the worst mistakes")
-    parser.add_argument("--file", metavar="MODEL", help="use this saved model; no daemon is needed")
     add_crop_options(parser)
-    add_client_options(parser)
+    add_client_options(parser, file_verb="use")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -38,9 +38,8 @@ def add_parser(subparsers: Any) -> None:
         help=f"the first N parts, and any with a name (default: the wholes or, if there are none, {_PARTS})",
     )
     parser.add_argument("--find", action="store_true", help="search scenes for any number of objects")
-    parser.add_argument("--file", metavar="MODEL", help="use this saved model; no daemon is needed")
     add_source_options(parser, learning=False)
-    add_client_options(parser)
+    add_client_options(parser, file_verb="use")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -24,9 +24,12 @@ def add_parser(subparsers: Any) -> None:
         metavar="X,Y",
         help="the zone's corners in the picture's pixels; two are a rectangle's opposite ones",
     )
-    parser.add_argument("--clear", action="store_true", help="bring back every zone of this kind of object")
-    parser.add_argument("--file", metavar="MODEL", help="change this saved model; no daemon is needed")
-    add_client_options(parser)
+    parser.add_argument(
+        "--clear",
+        action="store_true",
+        help="forget the ignored zones of this kind of object, so that all of it counts",
+    )
+    add_client_options(parser, file_verb="change")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -40,8 +40,7 @@ def add_parser(subparsers: Any) -> None:
         metavar="ID=NAME",
         help="name a part; ID= takes its name away; may be repeated",
     )
-    parser.add_argument("--file", metavar="MODEL", help="change this saved model; no daemon is needed")
-    add_client_options(parser)
+    add_client_options(parser, file_verb="change")
 
 
 def run(args: argparse.Namespace) -> int:

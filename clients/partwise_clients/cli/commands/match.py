@@ -18,6 +18,7 @@ from ..match_plot import PLOTTED, Oddest
 from ..options import add_client_options, open_client_for
 from ..plot_file import check_plot, save_figure
 from ..progress import left_out, warn
+from ..snapshot_output import doubt_of_parts
 from ..source_options import add_source_options, open_source
 from ..terminal import print_json, printable
 from ..whole_model import load_model
@@ -53,9 +54,8 @@ def add_parser(subparsers: Any) -> None:
         "--pictures", type=Path, metavar="DIR", help="also write each input, with its heat, into a new folder"
     )
     parser.add_argument("--anomaly-map", action="store_true", help="with --json, give each one's map too")
-    parser.add_argument("--file", metavar="MODEL", help="use this saved model; no daemon is needed")
     add_source_options(parser, learning=False)
-    add_client_options(parser)
+    add_client_options(parser, file_verb="use")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -90,6 +90,8 @@ def run(args: argparse.Namespace) -> int:
             answers = _streamed(model, source, **extras)
         if not snapshot.images:
             warn("The model is empty, so nothing can match it yet.")
+        if doubt := doubt_of_parts(snapshot):
+            warn(doubt)
         write = CsvWriter(snapshot).write if args.csv else print_json if args.json else _print_line
         return _report(answers, write, source, pictures, args)
 

@@ -24,7 +24,8 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "model",
         help="show what a model has learned",
-        description="Show a model's categories, and the parts of each, most salient first.",
+        description="Show a model's categories, and the parts of each: its wholes, the details on them, "
+        "and then the other details, the most salient of each group of details first.",
     )
     parser.add_argument("--json", action="store_true", help="print the whole snapshot as JSON")
     parser.add_argument("--at", type=count, metavar="N", help="the latest kept snapshot at or before image N")
@@ -32,29 +33,31 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument(
         "--figure",
         choices=_FIGURES,
-        help="what --plot draws: the parts' ellipses (the default), an image's regions, how often "
+        help="what --plot draws: the parts' outlines (the default), an image's regions, how often "
         "each pixel is matched, the parts' shapes, or an image's border gradients",
     )
     parser.add_argument("--image", metavar="FILE", help="draw on this image, not on the mean image")
-    parser.add_argument("--file", metavar="MODEL", help="show this saved model; no daemon is needed")
-    add_client_options(parser)
+    add_client_options(parser, file_verb="show")
 
 
 def run(args: argparse.Namespace) -> int:
+    from partwise_learner.status import as_shown
+
     _check(args)
     model = load_model(args) if args.file or _needs_model(args) else None
     if model is None:
         with open_client(args) as client:
-            snapshot = client.snapshot(at=args.at)
+            snapshot, frozen = client.snapshot(at=args.at), args.at is None and client.info().frozen
     else:
-        snapshot = model.snapshot()
+        snapshot, frozen = model.snapshot(), model.frozen
+    shown = as_shown(snapshot, frozen)
     if args.at is not None and args.at != snapshot.images:
         print(f"The latest snapshot kept by image {args.at} is of image {snapshot.images}.", file=sys.stderr)
-    figure = _figure(args, snapshot, model) if args.plot else None
+    figure = _figure(args, shown, model) if args.plot else None
     if args.json:
         print_json(snapshot)
     else:
-        print_snapshot(snapshot)
+        print_snapshot(shown)
     if figure:
         save_figure(figure, args.plot)
     return 0
