@@ -54,17 +54,19 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show_samples(count: Count) -> "Figure":
-    from ..demo_figure import draw_demo
+    from ..demo_figure import draw_demo, false_alarm_note
     from ..demo_stream import CONTENTS, pictures
 
     samples = pictures()
     with _taught(samples.stream, len(samples.stream), CONTENTS, count) as client:
         snapshot = client.snapshot()
-        found, faulty = client.find(samples.scene), client.match_one(samples.faulty)
+        found, faulty = client.find(samples.scene, masks=True), client.match_one(samples.faulty, masks=True)
     print_snapshot(snapshot, _PARTS_PRINTED)
     print(f"\nA new scene: {plural(len(found), 'object')} found")
     for match in found:
         print(f"  {describe(match)}")
+    if note := false_alarm_note(found):
+        print(f"  {note}")
     print(f"A game pad that lacks a button:\n  {describe(faulty)}\n")
     return draw_demo(samples, snapshot, found, faulty)
 
