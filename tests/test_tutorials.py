@@ -5,12 +5,14 @@ import json
 import math
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import av
 import nbclient
 import nbformat
 import numpy as np
@@ -121,24 +123,29 @@ def test_a_belt_is_watched(daemon):
     check_figures("tutorials/camera.md")
 
 
-def test_a_camera_on_another_machine(monkeypatch):
-    (_, on_the_server), (_, at_the_camera) = blocks_of("tutorials/camera.md")[-2:]
-    monkeypatch.setenv("ADDRESS", f"127.0.0.1:{free_port()}")
+def test_a_camera_on_another_machine():
+    drawing, *_, on_the_server, at_the_camera = (code for _, code in blocks_of("tutorials/camera.md"))
+    shell(drawing)
+    with av.open("morning.mp4") as clip:
+        frames = [frame.to_ndarray(format="gray") for frame in clip.decode(video=0)]
+    address = f"127.0.0.1:{free_port()}"
+    on_the_server, at_the_camera = (
+        re.sub(r"tcp://\S+", f"tcp://{address}", code) for code in (on_the_server, at_the_camera)
+    )
     *preparation, serve = on_the_server.splitlines()
     shell("\n".join(preparation))
-    robots = scenes(205)
     with (
-        Camera("http", lambda number: robots[number % len(robots)]) as camera,
+        Camera("http", lambda number: frames[number % len(frames)]) as camera,
         subprocess.Popen(["sh", "-c", f"exec {serve}"], stdout=subprocess.PIPE, text=True) as daemon,
     ):
         try:
             assert "ready" in daemon.stdout.readline()
             Path("keys/gate.key").rename("gate.key")
-            monkeypatch.setenv("CAMERA", camera.url)
-            printed = shell(at_the_camera)
+            printed = shell(re.sub(r"camera:\d", shlex.quote(camera.url), at_the_camera))
         finally:
             daemon.send_signal(signal.SIGTERM)
-    assert re.search(r"[1-9]\d* parts after 60 images", printed)
+    assert re.search(r"gate +parts +60 .*frozen", printed)
+    assert len(re.findall(r": (typical|ODD)", printed)) == 5
 
 
 def test_the_way_of_an_image_is_drawn():

@@ -30,15 +30,15 @@ def board(fault: str | None = None) -> Image.Image:
     pen = ImageDraw.Draw(thing)
     pen.rounded_rectangle((50, 90, 350, 310), 14, (40, 140, 85))
     pen.rectangle((75, 115, 165, 205), (25, 25, 30))
-    pen.rectangle((280, 150, 340, 250), (215, 215, 220))
+    pen.rectangle((270, 150, 330, 250), (215, 215, 220))
     for left in range(80, 250, 30):
-        pen.rectangle((left, 265, left + 16, 300), (235, 195, 80))
+        pen.rectangle((left, 255, left + 16, 288), (235, 195, 80))
     if fault != "missing":
         pen.circle((222, 150), 30, (30, 50, 150))
     if fault == "scratched":
-        pen.line((150, 245, 245, 215), (190, 215, 190), 3)
+        pen.line((150, 238, 245, 208), (190, 215, 190), 3)
     if fault == "spotted":
-        pen.circle((310, 205), 7, (90, 60, 40))
+        pen.circle((300, 205), 7, (90, 60, 40))
     return thing
 
 
