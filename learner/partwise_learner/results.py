@@ -61,7 +61,7 @@ class Part(Result, frozen=True):
     Attributes
     ----------
     id : int
-        Stays with the part, and is never reused.
+        Is never reused. A detail may give way to another, even in the same place, as the model learns.
     scale : int
         0 is the coarsest.
     x, y : float
@@ -75,7 +75,7 @@ class Part(Result, frozen=True):
     variation : float
         The root-mean-square distance of the matched region from (x, y), once the object's pose is removed.
     parent : int or None
-        The id of the smallest coarser part that contains it.
+        The id of the smallest coarser part that contains it. A hole in a whole's mask is not in the whole.
     neighbours : list of Neighbour
         The nearest parts.
     whole : bool
@@ -147,7 +147,7 @@ class CategorySnapshot(Result, frozen=True):
     box : (x, y, width, height)
         Where the object lies in `mean_image`.
     parts : list of Part
-        The wholes, and then the details, most salient first.
+        The wholes, then the details that lie on them, then the rest. Each group of details is by salience.
     status : str
         As in `Snapshot`.
     threshold : float or None
@@ -182,9 +182,9 @@ class Snapshot(Result, frozen=True, tag="parts", tag_field="kind"):
     shape : (height, width) or None
         The frame.
     parts : list of Part
-        The wholes, and then the details, most salient first.
+        The wholes, then the details that lie on them, then the rest. Each group of details is by salience.
     status : "empty", "learning", "converged", "drifting" or "no structure"
-        How learning is going.
+        How learning is going or, in a frozen model, how far it had got.
     converged, drifting : bool
         Whether the parts have settled, and whether the stream has changed of late.
     colour : bool

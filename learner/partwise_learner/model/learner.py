@@ -265,8 +265,8 @@ class Learner(OnlineModel):
     def ignore(self, image: ImageLike, polygon: Sequence[Sequence[float]], *, bgr: bool = False) -> None:
         """Leave a zone of the object out of every verdict, such as a printed date. Allowed when frozen.
 
-        `polygon` holds its (x, y) corners on this image, and the zone moves with the object from then on.
-        An empty one brings back all the zones of this kind of object.
+        `polygon` holds three or more (x, y) corners on this image, and the zone moves with the object from
+        then on. An empty one forgets all the ignored zones of this kind of object.
         """
         correcting.ignore(self._model, self._prepare(image, bgr), polygon)
 
