@@ -169,7 +169,7 @@ def test_no_worker_starts_while_the_kernels_are_compiled(partwise, robots, monke
     monkeypatch.setenv("NUMBA_CACHE_DIR", "cache")
     fit = partwise.start("fit", robots, "--workers", 2, "-o", "fitted")
     assert any("Compiling the kernels" in line for line in fit.stderr)
-    assert not psutil.Process(fit.pid).children()
+    assert all("warming" in child.cmdline()[-1] for child in psutil.Process(fit.pid).children())
 
 
 def test_an_absent_scheduler_is_reported(partwise, robots):

@@ -16,20 +16,19 @@ from ..images.frame import SCENE_PIXELS
 from ..judging.drift import Drift
 from ..online import Failure, Mapped, OnlineModel, match_each, several
 from ..parts.nodes import Nodes
-from ..parts.survey import warm_up_wholes
 from ..results import Match, Snapshot, checked_name
 from ..settings import Settings, resolve
 from . import correcting, finding, marking, stored
 from .categories import Categories, is_unfamiliar
 from .category import Category
 from .describing import describe
-from .inspector import warm_up_detail
 from .locating import sighting
 from .migrations import MIGRATIONS
 from .patches import region_patch
 from .prepared import Prepared
 from .recognition import recognise
 from .report import report
+from .warming import warming_the_rest
 
 
 class Learner(OnlineModel):
@@ -354,6 +353,11 @@ class Learner(OnlineModel):
 
     @classmethod
     def warm_up(cls) -> None:
+        with warming_the_rest():
+            cls._exercise()
+
+    @classmethod
+    def _exercise(cls) -> None:
         learner, rng = cls(shape=(32, 32)), np.random.default_rng(0)
         pattern = rng.random((8, 8))
         pictures = [np.kron(pattern + 0.3 * rng.random((8, 8)), np.ones((4, 4))) for _ in range(12)]
@@ -365,15 +369,12 @@ class Learner(OnlineModel):
         learner.snapshot()
         # What only older categories, odd images and joining would reach.
         category, prepared = learner.categories[0], learner._prepare(pictures[0], False)
-        category.aligner.work_ahead(prepared)
         category.aligner.poses.is_usual(1)
         category.in_gray.shortfalls(category.in_gray.cues[0])
         category.modes.add(category.modes.overall.copy(), 1.0)
         reading = learner._model.reading(prepared, recognise([category], prepared, True))
         sighting(reading, None, 0)
         region_patch(reading.sight.alignment.view, 0, category.shape)
-        warm_up_wholes()
-        warm_up_detail()
 
     def _prepare(
         self, image: ImageLike, bgr: bool, label_maps: Sequence[np.ndarray] | None = None
@@ -381,6 +382,8 @@ class Learner(OnlineModel):
         picture = Prepared(whole_frame(image, bgr=bgr), self.settings, label_maps)
         if label_maps is not None:  # so that bad ones are refused before anything changes
             _ = picture.view(self.shape or frame_shape(picture.frame.shape)).regions
+        elif len(self._model.all) == 1:  # one call of a kernel in place of six
+            self._model.all[0].aligner.work_ahead(picture)
         return picture
 
     def _prepared_ahead(self, images: Iterable[ImageLike], bgr: bool) -> Iterator[Prepared]:

@@ -48,7 +48,6 @@ def measure(
     """The (features, hypotheses) of `descriptors`, whose pixel (0, 0) is at `corner` from the centre."""
     height, width = shape
     unturn = 1 / complex(warp[1])
-    cos, sin = unturn.real, unturn.imag
     basis, (rows, columns), cell = layout
     places = warped(warp, basis).reshape(rows, columns)
     bent = np.empty((rows, columns), np.complex64)
@@ -59,32 +58,38 @@ def measure(
             ) * cell
     out = np.empty((len(FEATURES), len(descriptors)), np.float32)
     for i in range(len(descriptors)):
-        rigid = (
-            complex(descriptors[i, hypotheses.X], descriptors[i, hypotheses.Y]) + corner - warp[0]
-        ) * unturn
-        place = rigid - _bend_at(bent, rigid - _bend_at(bent, rigid, cell), cell)
-        xx, xy, yy = (
-            descriptors[i, hypotheses.VAR_X],
-            descriptors[i, hypotheses.COV_XY],
-            descriptors[i, hypotheses.VAR_Y],
-        )
-        var_x = cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy + PIXEL_VARIANCE
-        var_y = sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy + PIXEL_VARIANCE
-        cov = cos * sin * (xx - yy) + (cos * cos - sin * sin) * xy
-        area = descriptors[i, hypotheses.SIZE] * (cos * cos + sin * sin)
-        eta = np.sqrt((var_x - var_y) ** 2 + 4 * cov * cov) / area
-        contrast, brightness = descriptors[i, hypotheses.CONTRAST], descriptors[i, hypotheses.BRIGHTNESS]
-        out[X, i], out[Y, i] = place.real / width + 0.5, place.imag / height + 0.5
-        out[WIDTH, i] = 1 + (np.log2(np.float32(var_x / (width * height))) / 2 + 1) / OCTAVES
-        out[HEIGHT, i] = 1 + (np.log2(np.float32(var_y / (width * height))) / 2 + 1) / OCTAVES
-        out[TILT, i] = 0.5 + 0.5 * cov / np.sqrt(var_x * var_y)
-        out[CONTRAST, i] = 0.5 + 0.5 * contrast / (abs(contrast) + _HALF_CONTRAST)
-        out[BRIGHTNESS, i] = 0.5 + 0.5 * brightness / (abs(brightness) + _HALF_BRIGHTNESS)
-        out[AREA, i], out[ECCENTRICITY, i] = area / (width * height), eta / (eta + _HALF_ECCENTRICITY)
+        centroid = complex(descriptors[i, hypotheses.X], descriptors[i, hypotheses.Y])
+        rigid = (centroid + corner - warp[0]) * unturn
+        place = rigid - _bend_at(bent, rigid - _bend_at(bent, rigid, 1 / cell), 1 / cell)
+        out[X, i], out[Y, i] = place.real * (1 / width) + 0.5, place.imag * (1 / height) + 0.5
+    _measure_shapes(descriptors, unturn, width * height, out)
     values = out.ravel()
     for i in range(len(values)):
         values[i] = min(values[i], 1) if values[i] > 0 else 0
     return out
+
+
+@subkernel
+def _measure_shapes(descriptors: np.ndarray, unturn: complex, pixels: int, out: np.ndarray) -> None:
+    """All features but the place. Logarithms would hold up the first loop, so they have their own."""
+    cos, sin, share = unturn.real, unturn.imag, 1 / pixels
+    for i in range(len(descriptors)):
+        xx, yy = descriptors[i, hypotheses.VAR_X], descriptors[i, hypotheses.VAR_Y]
+        xy = descriptors[i, hypotheses.COV_XY]
+        var_x = cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy + PIXEL_VARIANCE
+        var_y = sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy + PIXEL_VARIANCE
+        cov = cos * sin * (xx - yy) + (cos * cos - sin * sin) * xy
+        area = descriptors[i, hypotheses.SIZE] * (cos * cos + sin * sin)
+        elongation = np.sqrt((var_x - var_y) ** 2 + 4 * cov * cov)
+        contrast, brightness = descriptors[i, hypotheses.CONTRAST], descriptors[i, hypotheses.BRIGHTNESS]
+        out[WIDTH, i], out[HEIGHT, i], out[AREA, i] = var_x * share, var_y * share, area * share
+        out[TILT, i] = 0.5 + 0.5 * cov / np.sqrt(var_x * var_y)
+        out[CONTRAST, i] = 0.5 + 0.5 * contrast / (abs(contrast) + _HALF_CONTRAST)
+        out[BRIGHTNESS, i] = 0.5 + 0.5 * brightness / (abs(brightness) + _HALF_BRIGHTNESS)
+        out[ECCENTRICITY, i] = elongation / (elongation + _HALF_ECCENTRICITY * area)
+    for feature in (WIDTH, HEIGHT):
+        for i in range(len(descriptors)):
+            out[feature, i] = 1 + (np.log2(out[feature, i]) / 2 + 1) * (1 / OCTAVES)
 
 
 def carry_home(
@@ -108,9 +113,9 @@ def carry_home(
 
 
 @inlined
-def _bend_at(bent: np.ndarray, place: complex, cell: float) -> complex:
+def _bend_at(bent: np.ndarray, place: complex, per_pixel: float) -> complex:
     rows, columns = bent.shape
-    x, y = place.real / cell + (columns - 1) / 2, place.imag / cell + (rows - 1) / 2
+    x, y = place.real * per_pixel + (columns - 1) / 2, place.imag * per_pixel + (rows - 1) / 2
     x, y = (min(x, columns - 1.001) if x > 0 else 0.0), (min(y, rows - 1.001) if y > 0 else 0.0)
     column, row = np.uint32(x), np.uint32(y)
     x, y = x - column, y - row

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..jit import subkernel
+from ..jit import lean, subkernel
+from ..lanes import LANES, filled, load, store
 
 SWING = 3  # how many cells a block may be carried by size, tilt and bend
 
@@ -15,6 +16,7 @@ _POSE_COST = (
 )
 _EXTREME_TURN, _EXTREME_BEND = 0.04, 3  # the squared change of size and tilt, and the bend, that cost so much
 _RIVALS = 4  # poses that are bent and compared; each costs about as much as the vote
+_RUN = 4 * LANES  # shifts whose votes are summed at once
 _CLOSE_VOTE = 0.8  # of the best pose's votes, for a rival to be tried
 
 
@@ -65,24 +67,23 @@ def _tally(
     rows, columns = height - 2 * SWING, pitch - 2 * SWING
     shifts = rows // 2, columns // 2
     # All shifts are summed as one flat run, in whole vectors, so the responses get a tail to run into.
-    length = ((rows - 1) * pitch + columns + 31) // 32 * 32
-    flat, source = np.zeros(responses.size + 32, np.float32), responses.reshape(responses.size)
+    length = ((rows - 1) * pitch + columns + _RUN - 1) // _RUN * _RUN
+    flat, source = np.zeros(responses.size + _RUN, np.float32), responses.reshape(responses.size)
     for i in range(len(source)):
         flat[i] = source[i] * np.float32(1 / cells)
     best, votes = np.full(length, -np.inf, np.float32), np.empty(length, np.float32)
-    choice = np.zeros(length, np.int32)
+    choice, starts = np.zeros(length, np.int32), np.empty(blocks, np.int64)
     for pose in range(len(_TURNS) * len(_BENDS)):
         turn, along = _TURNS[pose // len(_BENDS)], np.float32(_BENDS[pose % len(_BENDS)])
         cost = np.float32(pose_cost(0j, complex(turn), shifts) + _POSE_COST * abs(along) / _EXTREME_BEND)
-        for i in range(length):
-            votes[i] = -cost
+        voters = 0
         for block in range(blocks):
             move = (turn * (places[block] + along * bends[block]) - places[block]) * np.float32(1 / cell)
             x, y = move.real + SWING + 0.5, move.imag + SWING + 0.5
             if 0 <= x < 2 * SWING + 1 and 0 <= y < 2 * SWING + 1:
-                at = np.uint64((block * height + int(y)) * pitch + int(x))
-                for i in range(np.uint64(length)):
-                    votes[i] += flat[at + i]
+                starts[voters] = (block * height + int(y)) * pitch + int(x)
+                voters += 1
+        _sum_runs(flat, starts, voters, -cost, votes)
         for i in range(length):
             choice[i] = pose if votes[i] > best[i] else choice[i]
             best[i] = votes[i] if votes[i] > best[i] else best[i]
@@ -94,3 +95,16 @@ def _tally(
             )
             poses[y, x] = choice[y * pitch + x]
     return tally, poses
+
+
+@lean
+def _sum_runs(flat: np.ndarray, starts: np.ndarray, count: int, base: np.float32, out: np.ndarray) -> None:
+    """Fill `out` with `base` plus the runs of its length that begin at the first `count` of `starts`."""
+    for at in range(0, len(out), _RUN):
+        a = b = c = d = filled(base)
+        for index in range(count):
+            start = starts[index] + at
+            a, b = a + load(flat, start), b + load(flat, start + LANES)
+            c, d = c + load(flat, start + 2 * LANES), d + load(flat, start + 3 * LANES)
+        for place, sums in enumerate((a, b, c, d)):
+            store(out, at + place * LANES, sums)

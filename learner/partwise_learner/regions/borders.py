@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, subkernel
+from ..jit import inlined, kernel, subkernel
 from .tree import REGION_BITS, REGION_MASK, RegionTree, as_kernel_input
 
 _GRADIENT_BITS, _GRADIENT_MASK = 8, 255
@@ -84,15 +84,16 @@ def _border_points(gray: np.ndarray, labels: np.ndarray) -> np.ndarray:
     for step in (1, width):
         other_pixels, other_leaves = pixels[step:], leaves[step:]
         for i in range(len(other_pixels)):
-            a, b = leaves[i], other_leaves[i]
-            gradient = abs(np.int32(pixels[i]) - np.int32(other_pixels[i]))
-            words[i] = 0 if a == b else (min(a, b) << _LOWER_LEAF) | (max(a, b) << _GRADIENT_BITS) | gradient
+            a, b, here, there = leaves[i], other_leaves[i], pixels[i], other_pixels[i]
+            gradient = max(here, there) - min(here, there)
+            word = (min(a, b) << _LOWER_LEAF) | (max(a, b) << _GRADIENT_BITS) | gradient
+            words[i] = np.uint32(word) * np.uint32(a != b)  # a product vectorises, and a choice does not
         if step == 1 and width > 1:
             for end_of_row in range(width - 1, gray.size, width):
                 words[end_of_row] = 0
-        for i in range(len(other_pixels)):
-            points[count] = words[i]
-            count += np.uint64(words[i] != 0)
+        for word in words[: len(other_pixels)]:
+            points[count] = word
+            count += np.uint64(word != 0)
         if width == 1:
             break
     return points[:count]
@@ -126,20 +127,27 @@ def knee(histogram: np.ndarray) -> int:
 @subkernel
 def _leaf_pairs(points: np.ndarray, leaves: int, threshold: int) -> np.ndarray:
     """Rows of (leaf, leaf, length, weak length)."""
-    counts = np.zeros(leaves * leaves, np.uint64)  # length and weak length in one word
-    keys = np.empty(len(points) + 1, np.uint32)
+    counts = np.zeros(_pair_index(0, leaves), np.uint64)  # length and weak length in one word
+    firsts = np.empty(len(points) + 1, np.uint32)
     found = np.uint64(0)
     for point in points:
-        key = np.uint32((point >> _LOWER_LEAF) * leaves + ((point >> _GRADIENT_BITS) & REGION_MASK))
-        keys[found] = key
-        found += np.uint64(counts[key] == 0)
-        counts[key] += np.uint64((1 << 32) + ((point & _GRADIENT_MASK) < threshold))
+        index = _pair_index(point >> _LOWER_LEAF, (point >> _GRADIENT_BITS) & REGION_MASK)
+        firsts[found] = point
+        found += np.uint64(counts[index] == 0)
+        counts[index] += np.uint64((1 << 32) + ((point & _GRADIENT_MASK) < threshold))
     pairs = np.empty((found, 4), np.uint32)
     for pair in range(len(pairs)):
-        key = keys[pair]
-        pairs[pair, 0], pairs[pair, 1] = key // np.uint32(leaves), key % np.uint32(leaves)
-        pairs[pair, 2], pairs[pair, 3] = counts[key] >> 32, np.uint32(counts[key])
+        low, high = firsts[pair] >> _LOWER_LEAF, (firsts[pair] >> _GRADIENT_BITS) & REGION_MASK
+        both = counts[_pair_index(low, high)]
+        pairs[pair, 0], pairs[pair, 1] = low, high
+        pairs[pair, 2], pairs[pair, 3] = both >> 32, np.uint32(both)
     return pairs
+
+
+@inlined
+def _pair_index(low: int, high: int) -> np.uint64:
+    """In a triangular table."""
+    return np.uint64((high * (high - 1) >> 1) + low)
 
 
 @subkernel

@@ -75,26 +75,26 @@ def _link_pixels(gray: np.ndarray) -> np.ndarray:
     size = gray.size
     pixels = gray.ravel()
     # Ties go up, left, right, down: the order of the edges themselves, so that only pairs form cycles.
-    across = np.full(size + 1, _NO_NEIGHBOUR, np.int32)
-    down = np.full(size + width, _NO_NEIGHBOUR, np.int32)
+    across = np.full(size + 1, _NO_NEIGHBOUR, np.int16)
+    down = np.full(size + width, _NO_NEIGHBOUR, np.int16)
     _differences(pixels[1:], pixels, across[1:size])
     _differences(pixels[width:], pixels, down[width:size])
     for row in range(height):
         across[row * width] = _NO_NEIGHBOUR
     right, below = across[1:], down[width:]
     links = np.empty(size, np.uint32)
-    for i in range(size):
-        best = min(min(down[i], across[i] + 1), min(right[i] + 2, below[i] + 3))
+    for i in range(size):  # Numba widens every sum to 64 bits, of which fewer fit in a vector
+        best = min(min(down[i], np.int16(across[i] + 1)), min(np.int16(right[i] + 2), np.int16(below[i] + 3)))
         side = best & 3
-        step = width if side == 0 or side == 3 else 1
-        links[i] = i if best >= _NO_NEIGHBOUR else (i - step if side < 2 else i + step)
+        step = np.int32(width) if side == 0 or side == 3 else np.int32(1)
+        links[i] = i + (np.int32(0) if best >= _NO_NEIGHBOUR else np.int32(-step) if side < 2 else step)
     return links
 
 
 @subkernel
 def _differences(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        out[i] = 4 * abs(np.int32(first[i]) - np.int32(second[i]))
+        out[i] = 4 * (max(first[i], second[i]) - min(first[i], second[i]))
 
 
 @subkernel
@@ -207,7 +207,7 @@ def _link_regions(totals: np.ndarray, edges: np.ndarray, threshold: float) -> np
 @subkernel
 def _contract(edges: np.ndarray, numbers: np.ndarray, count: int) -> np.ndarray:
     """Rename the edges in place, dropping loops and, by a small hash table, most repeats."""
-    seen = np.zeros(4096 if count > 128 else 512, np.uint64)
+    seen = np.zeros(1024 if count > 64 else 256, np.uint64)
     mask = np.uint64(len(seen) - 1)
     kept = np.uint64(0)
     for edge in range(len(edges)):
