@@ -151,17 +151,17 @@ class Connection:
         return link
 
     def _send_held(self) -> None:
-        held, self._held = (
-            [ticket.parts for ticket in self._held if ticket.request.id in self._unanswered],
-            [],
-        )
+        held = [ticket.parts for ticket in self._held if ticket.request.id in self._unanswered]
+        self._held = []
         if held and self._link:
             send_now(self._link.socket, [_BUNDLE_HEADER, protocol.encode(held)])
 
     def _file(self, message: list[bytes]) -> None:
         reply = decode(message[0], protocol.Reply)
         self._ever_opened = True
-        if reply.id == _BUNDLE_ID:
+        if reply.id == _BUNDLE_ID and reply.status != "ok":
+            self.close()  # a new link sends the requests singly, and the one at fault gets its own answer
+        elif reply.id == _BUNDLE_ID:
             for member in decode(message[-1], list[list[bytes]]):
                 self._file(member)
         elif ticket := self._unanswered.pop(reply.id, None):

@@ -1,10 +1,13 @@
 """Compiling the kernels: who says so, Ctrl-C meanwhile, and where there is no room for a cache."""
 
+import contextlib
+import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from daemons import wait_until
@@ -41,6 +44,18 @@ def test_a_first_run_says_that_it_compiles_and_ctrl_c_ends_it_quietly(partwise, 
     partwise.press_ctrl_c(process)
     partwise.finish(process, status=-signal.SIGINT)
     assert not Path("new.model").exists()
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="one core compiles alone")
+def test_the_second_compiler_ends_with_the_first(partwise, robots, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "cache")
+    first = partwise.start("fit", robots, "-o", "new.model")
+    wait_until(lambda: any(Path("cache").glob("regions*/*.nbi")))
+    (second,) = psutil.Process(first.pid).children()
+    first.kill()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        wait_until(lambda: second.status() == psutil.STATUS_ZOMBIE)
+    assert not any(Path("cache").glob("parts*/placing*"))  # its last job
 
 
 def test_only_the_first_run_compiles(partwise, save, monkeypatch):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from partwise_daemon.wire import limits
 from partwise_daemon.wire.errors import ERRORS
-from partwise_learner import BadModel, Learner
+from partwise_learner import BadModel, Learner, PartwiseError
 from partwise_learner.storage import pack, unpack
 from peers import learning, peer
 from scenes import scenes
@@ -24,6 +24,32 @@ on_one_daemon = settings(suppress_health_check=[HealthCheck.function_scoped_fixt
 
 def with_sample(**fields):
     return HEADER | {"sample": HEADER["sample"] | fields}
+
+
+def bundled(*messages):
+    return msgpack.packb([[msgpack.packb(header), data] for header, data in messages])
+
+
+def test_a_bundle_is_answered_once_with_the_reply_to_each_request(daemon, client):
+    matching = {"op": "match", "id": 3, "sample": HEADER["sample"]}
+    requests = (HEADER | {"id": 1, "result": False}, PIXELS), (HEADER, PIXELS[:-1]), (matching, PIXELS)
+    with peer(daemon.endpoint, zmq.REQ) as raw:
+        reply = raw.ask({"op": "bundle", "id": 9}, bundled(*requests))
+    members = [[msgpack.unpackb(part) for part in member] for member in reply["body"]]
+    told = {header["id"]: (header["status"], len(body)) for header, *body in members}
+    assert (reply["id"], told) == (9, {1: ("ok", 0), 7: ("bad_image", 0), 3: ("ok", 1)})
+    assert client.snapshot().images == 1
+
+
+def test_a_request_that_spoils_its_bundle_fails_as_it_would_alone(daemon):
+    def outcome(model, kind):
+        labels = ["a"] * 20 + ["x" * 5000] + ["a"] * 9
+        with daemon.client(model) as client:
+            with pytest.raises(PartwiseError) as raised:
+                client.learn_many(kind(IMAGES), labels)
+            return raised.type, str(raised.value), client.snapshot().images
+
+    assert outcome("bundled", list) == outcome("single", iter)
 
 
 def test_a_minimal_req_client_can_learn_and_ask(daemon):
@@ -46,6 +72,11 @@ BAD_MESSAGES = [
     ([{"op": "create", "model": "m", "settings": {"self": 1}}], "bad_settings", "self"),
     ([{"op": "create", "settings": {"seed": "x" * limits.MAX_HEADER_BYTES}}], "bad_request", "at most"),
     ([{"op": "import", "model": "m"}, b"PK\x03\x04"], "bad_model", "not a Partwise model"),
+    ([{"op": "bundle"}], "bad_request", "parts"),
+    ([{"op": "bundle"}, b"\xc1"], "bad_request", "bundle"),
+    ([{"op": "bundle"}, bundled()], "bad_request", "bundle"),
+    ([{"op": "bundle"}, bundled(*[(HEADER, b"")] * (limits.WINDOW + 1))], "bad_request", "64"),
+    ([{"op": "bundle"}, bundled((HEADER, PIXELS), ({"op": "bundle"}, b""))], "bad_request", "holds only"),
     ([HEADER], "bad_request", "parts"),
     ([HEADER, PIXELS, PIXELS], "bad_request", "parts"),
     ([HEADER, PIXELS[:-1]], "bad_image", "bytes"),

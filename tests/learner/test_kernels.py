@@ -1,5 +1,6 @@
 """The kernels of pose, candidates and consensus, each against a slow and obvious version."""
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,15 +13,27 @@ from partwise_learner import Learner, art
 from partwise_learner.appearance import modes
 from partwise_learner.images import to_frame
 from partwise_learner.judging import usable
+from partwise_learner.model import patches
 from partwise_learner.parts import candidates, consensus, features
 from partwise_learner.parts.nodes import Nodes
 from partwise_learner.parts.stack import NetworkStack
 from partwise_learner.piecewise import interpolated
-from partwise_learner.pose import bending, blocks, detector, edges, grid, resizing, sampling, whitening
+from partwise_learner.pose import (
+    bending,
+    blocks,
+    detector,
+    edges,
+    grid,
+    resizing,
+    sampling,
+    voting,
+    whitening,
+)
 from partwise_learner.settings import resolve
 from scenes import scenes
 
 seeds = st.integers(0, 1000)
+_hessian, _sum_runs = map(numba.njit, (bending._hessian, voting._sum_runs))
 
 
 @given(seeds, st.integers(1, 12), st.integers(1, 12), st.integers(1, 3))
@@ -89,6 +102,37 @@ def test_solving(seed, size):
     root, vector = rng.normal(size=(size, size)), rng.normal(size=size).astype(np.float32)
     matrix = (root @ root.T + np.eye(size)).astype(np.float32)
     assert bending.solve(matrix, vector) == pytest.approx(np.linalg.solve(matrix, vector), abs=1e-3)
+
+
+@given(seeds, st.integers(1, 20))
+def test_the_hessian_sums_each_blocks_stiffness(seed, count):
+    rng = np.random.default_rng(seed)
+    moves, precision = rng.normal(size=(6, count, 2)), rng.normal(size=(6, 6)).astype(np.float32)
+    jacobian = bending.in_lanes(moves @ [1, 1j])
+    pulls = rng.normal(size=(6, jacobian.shape[1] // 2)).astype(np.float32)
+    xx, xy, yy = pulls[3:, :count]
+    expected = np.einsum("iba,acb,jbc->ij", moves, np.array([[xx, xy], [xy, yy]]), moves)
+    expected += precision + precision.T
+    assert _hessian(jacobian, pulls.ravel(), precision + precision.T) == pytest.approx(expected, abs=1e-3)
+
+
+@given(seeds, st.integers(0, 5))
+def test_votes_sum_their_runs(seed, count):
+    rng = np.random.default_rng(seed)
+    flat, starts, votes = rng.random(200, np.float32), rng.integers(0, 137, 5), np.empty(64, np.float32)
+    _sum_runs(flat, starts, count, np.float32(-1), votes)
+    assert votes == pytest.approx(sum((flat[at : at + 64] for at in starts[:count]), -np.ones(64)), abs=1e-5)
+
+
+@given(seeds, st.integers(0, 3), st.floats(0.5, 3))
+def test_a_mask_is_turned_upright_and_cut_to_its_box(seed, quarter_turns, zoom):
+    mask, turn = np.random.default_rng(seed).random((7, 10)) < 0.5, zoom * 1j**quarter_turns
+    mask[0, 0] = mask[-1, -1] = True
+    pixels, box = patches._upright(np.pad(mask, 2), (50 + 40j, complex(turn), complex(1j * turn)))
+    assert np.array_equal(pixels, 255 * np.rot90(mask, -quarter_turns))
+    middle = 50.5 + 40.5j + turn * (6.5 + 5j)
+    size = zoom * complex(*pixels.shape[::-1])
+    assert box == pytest.approx(((middle - size / 2).real, (middle - size / 2).imag, size.real, size.imag))
 
 
 def test_candidates_follow_section_6():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from partwise_learner import BadImage, BadInput, BadSettings, Failure, Learner
+from partwise_learner.model.counts import Counts
 from scenes import KITE, ROBOT, part_at, scene, scenes, smooth_noise
 
 
@@ -164,3 +165,10 @@ def test_a_users_label_maps_replace_the_segmentation():
     )
     with pytest.raises(BadInput, match="label map"):
         learner.learn_one(image, label_maps=[rows[:9], rows[:9]])
+
+
+@pytest.mark.parametrize(("at_rest", "gap"), [(False, 40), (True, 120)])
+def test_an_old_category_does_each_chore_once_a_gap_and_no_two_at_once(at_rest, gap):
+    due = np.array([Counts(images).due(at_rest) for images in range(601, 601 + 30 * gap)])
+    assert due.sum(axis=0)[:3].tolist() == [30] * 3 and due[:, 3].any()
+    assert due.sum(axis=1).max() == 1
