@@ -114,10 +114,10 @@ def read_limited(path: str | os.PathLike[str]) -> bytes:
     return Path(path).read_bytes()
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes, *, private: bool = True) -> None:
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace a file so that a crash leaves either the old content or the new.
 
-    A new file is for its owner alone if `private`, and else follows the umask. An old one keeps its mode.
+    A new file is for its owner alone, since a model holds pictures. An old one keeps its permissions.
     """
     target = Path(path).resolve()
     if not target.parent.is_dir():
@@ -130,8 +130,5 @@ def write_atomically(path: str | os.PathLike[str], data: bytes, *, private: bool
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        elif private:
-            draft.chmod(0o600)
+        draft.chmod(target.stat().st_mode if target.exists() else 0o600)
         draft.replace(target)

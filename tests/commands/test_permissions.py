@@ -1,4 +1,4 @@
-"""Models, keys and the daemon's state are for their owner alone. Other outputs follow the umask."""
+"""Files that hold pictures or secrets are for their owner alone, whatever the umask."""
 
 import os
 from pathlib import Path
@@ -17,7 +17,7 @@ def open_umask():
     os.umask(before)
 
 
-def test_no_model_key_or_state_is_open_to_others(new_daemon, partwise, save, tmp_path_factory):
+def test_no_file_that_a_command_writes_is_open_to_others(new_daemon, partwise, save, tmp_path_factory):
     pictures = save(tmp_path_factory.mktemp("pictures"), scenes(12))
     Path("state").mkdir(0o777)
     daemon = new_daemon(state=Path("state").absolute()).start(open_the_umask)
@@ -25,35 +25,17 @@ def test_no_model_key_or_state_is_open_to_others(new_daemon, partwise, save, tmp
         client.learn_many(scenes(12))
     for command in [
         f"models export default exported --connect {daemon.endpoint}",
-        f"fit {pictures} -o fitted",
+        f"fit {pictures} -o fitted --plot fitted.svg",
         "merge exported fitted -o merged",
+        f"match {pictures}/0.png --file fitted --plot match.png",
         "keys keys camera",
     ]:
         partwise(*command.split())
     ViewRecognizer().save("saved")
     files = [file for file in Path().rglob("*") if file.is_file()]
-    expected = {"exported", "fitted", "merged", "camera.key", "state.sqlite-wal"}
+    expected = {"exported", "fitted", "fitted.svg", "merged", "match.png", "camera.key", "state.sqlite-wal"}
     assert {file.name for file in files} > expected
     assert [file for file in files if file.stat().st_mode & 0o077] == []
-
-
-@pytest.mark.parametrize("umask", [0o022, 0o077], ids=oct)
-def test_plots_pictures_and_data_sets_follow_the_umask(daemon, partwise, save, tmp_path_factory, umask):
-    pictures = save(tmp_path_factory.mktemp("pictures"), [*scenes(1, seed=1), 0 * scenes(1)[0]])
-    with daemon.client() as client:
-        client.learn_many(scenes(50))
-    os.umask(umask)
-    Path("out").mkdir()
-    for command in [
-        f"match {pictures} --plot out/match.png --pictures out/heat",
-        "verdicts --pictures out/rejects",
-        f"export {pictures} --output out/set",
-    ]:
-        partwise(*command.split(), "--connect", daemon.endpoint)
-    written = list(Path("out").rglob("*"))
-    assert {path.name for path in written} > {"match.png", "heat", "rejects", "annotations.json"}
-    for path in written:
-        assert path.stat().st_mode & 0o777 == (0o777 if path.is_dir() else 0o666) & ~umask, path
 
 
 def open_the_umask():

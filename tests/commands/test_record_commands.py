@@ -81,6 +81,7 @@ def test_pictures_stay_in_their_folder_and_overwrite_nothing(run, client):
     assert [path.name for path in Path().iterdir()] == ["out"]
     kept = [client.odd_verdict(each.id).picture.jpeg for each in client.odd_verdicts().verdicts[::-1]]
     assert [path.read_bytes() for path in saved] == kept and len(set(kept)) == len(NAMES)
+    assert {path.stat().st_mode & 0o077 for path in saved} == {0}
     assert "empty folder" in run("verdicts", "--pictures", "out", status=1).err
 
 

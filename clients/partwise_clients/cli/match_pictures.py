@@ -46,7 +46,7 @@ class Pictures:
 
         name = re.sub(r"[^\w-]+", "_", Path(source or "").stem)[-50:]
         self.folder.mkdir(exist_ok=True)
-        write_atomically(self.folder / f"{number:06}-{name}.{ending}", content, private=False)
+        write_atomically(self.folder / f"{number:06}-{name}.{ending}", content)
         self.count += 1
 
 

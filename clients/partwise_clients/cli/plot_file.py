@@ -36,11 +36,14 @@ def check_folder(path: Path) -> None:
 
 
 def save_figure(figure: "Figure", path: str) -> None:
-    """Write a figure in the format that the file's ending names, and say so."""
+    """Write a figure in the format that the file's ending names, and say so.
+
+    It shows the user's pictures, so it is as private as a model file.
+    """
     from partwise_learner.storage import write_atomically
 
     figure.savefig(drawn := io.BytesIO(), format=_format_of(path))
-    write_atomically(path, drawn.getvalue(), private=False)
+    write_atomically(path, drawn.getvalue())
     print(f"Wrote {printable(path)}", file=sys.stderr)
 
 

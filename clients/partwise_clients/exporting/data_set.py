@@ -23,7 +23,7 @@ class DataSet:
     """Files are named by a number and their source, so that no name repeats or leaves the folder."""
 
     def __init__(self, folder: Path, categories: list[CategorySnapshot], parts: list[Part]) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it will hold the user's pictures
         self._folder, self._coco = folder, Coco(categories, parts)
         self._shapes = {category.id: category.shape for category in categories}
         self._part_folders = {part.id: _plain(f"{part.id}-{part.name or ''}") for part in parts}
@@ -51,8 +51,7 @@ class DataSet:
                 self._add_object(self._last[1], match, match.category, f"{self.objects:06}-{stem}.png")
 
     def finish(self) -> None:
-        document = msgspec.json.encode(self._coco.document())
-        write_atomically(self._folder / "annotations.json", document, private=False)
+        write_atomically(self._folder / "annotations.json", msgspec.json.encode(self._coco.document()))
 
     def _add_object(self, pixels: np.ndarray, match: Match, category: int, name: str) -> None:
         owner = self._coco.add_object(match, category)
