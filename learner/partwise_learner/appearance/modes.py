@@ -66,8 +66,9 @@ class Modes(NamedTuple):
         maps = np.zeros((MODES + 3, COLOUR, grid.cells[0] * grid.cells[1]), np.float32)
         return cls(maps[3:], np.zeros(MODES), np.zeros((MODES, MODES)), maps[0], maps[1], maps[2])
 
-    def compare(self, appearance: Appearance, channels: int, grid: Grid) -> Comparison:
-        return Comparison(*_compare(self, appearance, channels, grid.cells))
+    def compare(self, appearance: Appearance, channels: int, relevance: np.ndarray) -> Comparison:
+        """`relevance`, (rows, columns), weighs each cell's surprise."""
+        return Comparison(*_compare(self, appearance, channels, relevance))
 
     def distances(self, appearance: Appearance, channels: int) -> np.ndarray:
         return _distances(self.means, appearance.values, channels)
@@ -153,10 +154,10 @@ def _is_fresh(values: np.ndarray, latest: np.ndarray, distances: np.ndarray, cou
 
 @kernel
 def _compare(
-    modes: Modes, appearance: Appearance, channels: int, cells: tuple[int, int]
+    modes: Modes, appearance: Appearance, channels: int, relevance: np.ndarray
 ) -> tuple[np.ndarray, float, float, float, np.ndarray, float]:
     means, counts, _, overall, variance, _ = modes
-    values, inside = appearance
+    (values, inside), cells = appearance, relevance.shape
     distances = _distances(means, values, channels)
     mean = means[_nearest(distances, counts, _ESTABLISHED)]
     floor = np.float32(_VARIANCE_FLOOR * total(variance[:channels].ravel()) / (channels * len(inside)) + 1e-5)
@@ -174,8 +175,10 @@ def _compare(
     coherence = _correlation(values, inside, overall, EDGE_CHANNELS)
     fine = edge_correlation(appearance, edges.reshape(cells[0], cells[1], EDGE_CHANNELS))
     blurred, peak = smooth(surprise.reshape(cells[0], cells[1], 1), (1, 1, 0)).reshape(cells), 0.0
-    for value in blurred.ravel():
-        peak = max(peak, value)
+    for y in range(cells[0]):
+        for x in range(cells[1]):
+            blurred[y, x] *= relevance[y, x]
+            peak = max(peak, blurred[y, x])
     return distances, coherence, _correlation(values, inside, mean, channels), fine, blurred, peak
 
 

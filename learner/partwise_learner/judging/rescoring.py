@@ -70,16 +70,16 @@ class Kept(NamedTuple):
             )
         return modes
 
-    def rescored(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    def rescored(self, grid: Grid, relevance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (images, CUES) of all, in gray; and of those that have colour, in colour."""
         count, known = self.images, self.found[self.found >= 0]
-        found = np.where(
-            self.found >= 0, self.found, np.resize(known, count)
-        )  # the first borrow later shares
+        # The first images borrow later ones' shares.
+        found = np.where(self.found >= 0, self.found, np.resize(known, count))
         cues = np.zeros((2, count, CUES))
         for fold in range(min(_FOLDS, count)):
             modes = self.modes(grid, (row for row in range(count) if row % _FOLDS != fold))
             for row in range(fold, count, _FOLDS):
                 for kind, channels in enumerate((GRAY, COLOUR)[: 1 + self.colour[row]]):
-                    cues[kind, row] = cues_of(modes.compare(self.appearance(row), channels, grid), found[row])
+                    comparison = modes.compare(self.appearance(row), channels, relevance)
+                    cues[kind, row] = cues_of(comparison, found[row])
         return cues[0], cues[1, self.colour]

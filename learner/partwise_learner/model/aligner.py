@@ -13,7 +13,7 @@ from ..pose import detector
 from ..pose.carrying import Carry
 from ..pose.coarse import CELLS, GLANCE_CELLS, coarse_grid
 from ..pose.detector import Detector, Placement
-from ..pose.extent import Way, carried_bounds, object_cells
+from ..pose.extent import Way, carried_bounds, object_cells, relevance_of
 from ..pose.grid import grid_for, identity, lattice
 from ..pose.sampling import warped
 from ..pose.search import Search, align
@@ -66,7 +66,7 @@ class Aligner:
 
     def cover(self, covered: np.ndarray) -> None:
         """Take these cells of the grid to be the object's. Its `extent` is the places of the outer ones."""
-        self.covered = covered
+        self.covered, self.relevance = covered, relevance_of(covered)
         self.extent = lattice(*self.grid.cells, self.grid.cell)[covered & ~ndimage.binary_erosion(covered)]
 
     def box(self, way: Way) -> Box:

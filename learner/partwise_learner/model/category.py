@@ -145,7 +145,8 @@ class Category:
             appearance.values[:, ignored] = self.modes.overall[:, ignored]
             nearest = self.modes.nearest(self.modes.distances(appearance, channels))
             appearance.values[:, ignored] = nearest[:, ignored]
-        return Sight(alignment, appearance, colour, self.modes.compare(appearance, channels, self.grid))
+        comparison = self.modes.compare(appearance, channels, self.aligner.relevance)
+        return Sight(alignment, appearance, colour, comparison)
 
     def inspected(self, picture: Prepared, sight: Sight) -> Sight:
         """With a close look at the detail too, where there is one. Changes nothing."""
@@ -188,7 +189,7 @@ class Category:
             self.inspector.calibrate(sight.inspection, cues_of(comparison, share_found))
         if sight.colour:
             self.in_colour.add(cues_of(comparison, share_found))
-            comparison = self.modes.compare(sight.appearance, GRAY, self.grid)
+            comparison = self.modes.compare(sight.appearance, GRAY, self.aligner.relevance)
         self.in_gray.add(cues_of(comparison, share_found))
         if self.kept.images in _RESCORED_AT:
             self.rescore()
@@ -235,10 +236,9 @@ class Category:
     def rescore(self) -> None:
         """Calibrate anew from the kept images, if there are any."""
         if self.kept.images:
-            for calibration, cues in zip(
-                (self.in_gray, self.in_colour), self.kept.rescored(self.grid), strict=True
-            ):
-                calibration.replace(cues)
+            in_gray, in_colour = self.kept.rescored(self.grid, self.aligner.relevance)
+            self.in_gray.replace(in_gray)
+            self.in_colour.replace(in_colour)
         if self.kept.images >= MOST_KEPT:
             self.kept = Kept.empty(self.grid)
         self._refresh_calibrations()

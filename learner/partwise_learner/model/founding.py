@@ -230,7 +230,7 @@ def _tried(
             aligner.learn_pose(picture, alignment, 1 / (number - len(pictures)))
             kept = kept.plus(aligner.appearance(alignment), False, 0)
     aligner.refresh_outline(len(pictures))
-    likeness = np.median(kept.rescored(aligner.grid)[0][:, EDGE_CORRELATION])
+    likeness = np.median(kept.rescored(aligner.grid, aligner.relevance)[0][:, EDGE_CORRELATION])
     return Arrangement(pictures, placements, aligner, float(likeness), _kin(kept, aligner.grid.cells))
 
 

@@ -14,6 +14,8 @@ _FAINT = 0.2  # of that, under which a cell is background; lower takes in shadow
 _ENERGIES, _FAINT_CORE = (0.1, 0.45), (0.5, 0.28)  # likewise for the core, of a blurred and of a crisp mean
 _BLURRED = (0.2, 0.12)  # energies under each of which the outline is a cell further out
 _CRUMB = 0.05  # of the largest patch's energy, under which a separate one is ignored
+_RIM = 1, 3  # cells from the object, between which a departure comes to count as the background's
+_BACKGROUND = 0.25  # of a squared departure there; lower would pass a foreign thing beside the object
 
 Fit = Literal["core", "steady", "generous"]
 Way = tuple[complex, complex, complex]  # leads from x + iy to origin + x across + y down
@@ -38,6 +40,12 @@ def object_cells(template: Template, images: float, fit: Fit) -> np.ndarray:
     for _ in range(sum(strong < energy for energy in _BLURRED) * (fit == "generous")):
         covered = ndimage.binary_dilation(covered, np.ones((3, 3)))
     return covered
+
+
+def relevance_of(covered: np.ndarray) -> np.ndarray:
+    """How much a departure counts in each cell: in full on the object, and less on its background."""
+    away = ndimage.distance_transform_edt(~ndimage.binary_fill_holes(covered))
+    return np.interp(away, _RIM, (1, _BACKGROUND)).astype(np.float32)
 
 
 def turned_reach(corner: complex, turn: complex) -> complex:
