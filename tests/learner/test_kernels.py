@@ -8,12 +8,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 from skimage.data import lfw_subset
+from skimage.draw import polygon2mask
 
 from partwise_learner import Learner, art
 from partwise_learner.appearance import modes
 from partwise_learner.images import to_frame
 from partwise_learner.judging import usable
 from partwise_learner.model import patches
+from partwise_learner.model.outlines import as_outlines
 from partwise_learner.parts import candidates, consensus, features
 from partwise_learner.parts.nodes import Nodes
 from partwise_learner.parts.stack import NetworkStack
@@ -29,6 +31,7 @@ from partwise_learner.pose import (
     voting,
     whitening,
 )
+from partwise_learner.regions import contours
 from partwise_learner.settings import resolve
 from scenes import scenes
 
@@ -133,6 +136,29 @@ def test_a_mask_is_turned_upright_and_cut_to_its_box(seed, quarter_turns, zoom):
     middle = 50.5 + 40.5j + turn * (6.5 + 5j)
     size = zoom * complex(*pixels.shape[::-1])
     assert box == pytest.approx(((middle - size / 2).real, (middle - size / 2).imag, size.real, size.imag))
+
+
+@given(seeds, st.integers(0, 60), st.integers(3, 20))
+def test_thinning_takes_the_farthest_corner_each_time(seed, count, most):
+    ring, kept = np.random.default_rng(seed).normal(size=(count, 2)) @ [1, 1j], [0][:count]
+
+    def gap(i):
+        start, end = ring[max(k for k in kept if k <= i)], ring[min((k for k in kept if k > i), default=0)]
+        along = np.clip(((ring[i] - start) / (end - start or np.inf)).real, 0, 1)
+        return abs(ring[i] - start - along * (end - start))
+
+    while len(kept) < min(most, count):
+        kept.append(max(range(count), key=gap))
+    assert list(contours.thinned(ring, most, 0.0)) == list(ring[sorted(kept)])
+
+
+def test_a_combs_outline_keeps_its_teeth():
+    comb = np.zeros((60, 140), bool)
+    comb[5:55, 5:135] = True
+    comb[30:, np.arange(140) % 24 < 10] = False
+    [outline] = as_outlines([contours.ring_at(comb, 0.5)])
+    drawn = polygon2mask(comb.shape, np.array(outline)[:, ::-1])
+    assert (drawn & comb).sum() / (drawn | comb).sum() > 0.97
 
 
 def test_candidates_follow_section_6():

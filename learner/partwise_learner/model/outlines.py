@@ -8,13 +8,14 @@ import numpy as np
 from ..parts.graph import ellipses
 from ..parts.tracking import SIDE
 from ..parts.wholes import MASK_SIDE
-from ..regions.contours import ring_at
+from ..regions.contours import ring_at, thinned
 from ..results import Outline
 from .category import Category
 
 SHAPE_THRESHOLD = 0.6  # of a map's maximum, as in Perrin et al.
 LEAST_SAMPLES = 8  # with fewer, a region's map would be the outline that it had in one image
 _MOST_CORNERS = 48  # more are truer to a ragged outline, and make a snapshot larger
+_TOLERANCE = 0.1  # pixels; a corner that is nearer to a side is left out
 _CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16)
 
 
@@ -44,7 +45,7 @@ def usual_rings(category: Category, rows: Iterable[int]) -> Iterator[np.ndarray]
 
 def as_outlines(rings: Iterable[np.ndarray], origin: complex = 0j) -> list[Outline]:
     """Thinned, moved to an origin, and rounded to tenths of a pixel."""
-    thinned = [ring[:: -(-len(ring) // _MOST_CORNERS)] for ring in rings]
-    coordinates = (np.rint(10 * (np.concatenate([_CIRCLE[:0], *thinned]) + origin).view(float)) / 10).tolist()
+    thin = [thinned(np.ascontiguousarray(ring, complex), _MOST_CORNERS, _TOLERANCE) for ring in rings]
+    coordinates = (np.rint(10 * (np.concatenate([_CIRCLE[:0], *thin]) + origin).view(float)) / 10).tolist()
     corners = zip(coordinates[::2], coordinates[1::2], strict=True)
-    return [list(islice(corners, len(ring))) for ring in thinned]
+    return [list(islice(corners, len(ring))) for ring in thin]
