@@ -4,9 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.paper_runs import Experiment
-from partwise_learner.figures.canvas import panels
+from partwise_learner.figures.canvas import panels, show
 from partwise_learner.figures.paper import show_ellipses, show_map, show_segmentation
-from partwise_learner.figures.parts import show
 from partwise_learner.maps import match_maps
 
 

@@ -3,10 +3,6 @@
 from datetime import datetime
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def model_state(status: str, frozen: bool) -> str:
     """A frozen model keeps the status that it had, but is not learning."""
     if not frozen:

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 _DRAWINGS = {
     "Snapshot": "parts:draw_snapshot",
-    "Match": "parts:draw_match",
+    "Match": "matches:draw_match",
     "ViewSnapshot": "views:draw_view_snapshot",
     "ViewMatch": "views:draw_view_match",
 }

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from ..wording import plural
+from partwise_learner.wording import plural
+
 from .progress import progress_bar, warn
 
 if TYPE_CHECKING:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import SubFigure
 
-from partwise_learner.figures.canvas import Figure
-from partwise_learner.figures.parts import Scene, add_key, show, show_outlines, show_scene
+from partwise_learner.figures.canvas import Figure, show
+from partwise_learner.figures.matches import Scene, add_key, show_scene
+from partwise_learner.figures.parts import show_outlines
 from partwise_learner.results import Match, Snapshot
+from partwise_learner.wording import plural
 
-from ..wording import plural
 from .demo_stream import Pictures
 
 _STRIP = 2, 18  # rows and columns of the stream's first pictures

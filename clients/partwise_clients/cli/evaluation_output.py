@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ..wording import plural
+from partwise_learner.wording import plural
+
 from .terminal import console, table
 
 if TYPE_CHECKING:

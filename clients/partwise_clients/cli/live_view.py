@@ -13,6 +13,7 @@ from rich.text import Text
 from partwise_daemon.wire.errors import NoSuchModel
 from partwise_daemon.wire.replies import Verdict
 from partwise_learner.status import as_shown
+from partwise_learner.wording import tail
 
 from ..client import Client
 from ..errors import NoDaemon
@@ -125,7 +126,7 @@ def _verdict_row(verdict: Verdict) -> dict[str, Any]:
     return {
         "time": time.strftime("%H:%M:%S", time.localtime(verdict.time)),
         "sender": verdict.sender[:16],
-        "source": source if len(source) <= 20 else f"…{source[-19:]}",
+        "source": tail(source, 20),
         "category": getattr(match, "category", None) or "-",
         "score": f"{match.score:.2f}",
         "verdict": word,

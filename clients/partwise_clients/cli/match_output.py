@@ -6,11 +6,13 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from partwise_learner import wording
+
 from .finding import Nothing
 from .terminal import printable
 from .times import for_programs
 
-VERDICTS = {True: "typical", False: "ODD", None: "no verdict"}
+VERDICTS = wording.VERDICTS | {False: "ODD"}  # to stand out among many lines
 _BOX_COLUMNS = ["box_x", "box_y", "box_width", "box_height"]
 _OWN_COLUMNS = ["reason", "threshold", "category", "confidence"]  # named as the match's attributes
 _PART_COLUMNS = [

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from partwise_learner.errors import BadSettings
+from partwise_learner.wording import VERDICTS
 
-from .match_output import VERDICTS
 from .plot_file import check_folder
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Pictures:
 
 def _drawn(pixels: Any, matches: list[Any]) -> bytes:
     from partwise_learner.figures.heat import heat_picture
-    from partwise_learner.figures.parts import VERDICT_COLOURS
+    from partwise_learner.figures.palette import VERDICT_COLOURS
 
     tags = [(VERDICTS[match.typical], VERDICT_COLOURS[match.typical]) for match in matches]
     heat_picture(pixels, matches, tags).save(drawn := io.BytesIO(), "png", compress_level=1)

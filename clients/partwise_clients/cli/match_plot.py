@@ -28,7 +28,7 @@ class Oddest:
         self._pictures.setdefault(picture, (image, []))[1].extend(matches)
 
     def draw(self) -> "Figure":
-        from partwise_learner.figures.parts import Scene, draw_scenes
+        from partwise_learner.figures.matches import Scene, draw_scenes
         from partwise_learner.images import to_picture
 
         self._trim()

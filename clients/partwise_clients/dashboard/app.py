@@ -13,9 +13,10 @@ from partwise_daemon.wire.replies import ModelInfo
 from partwise_learner.errors import BadInput, PartwiseError
 from partwise_learner.figures.palette import part_colour
 from partwise_learner.results import part_label
+from partwise_learner.wording import plural
 
 from ..client import Client
-from ..wording import clock, model_state, plural
+from ..wording import clock, model_state
 from . import drawings, guards, pages, text
 from .address import PERIODS, Address
 from .convergence import scale_style

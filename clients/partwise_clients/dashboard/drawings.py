@@ -10,8 +10,8 @@ from partwise_learner.figures import palette
 from partwise_learner.figures.heat import FLAW_COLOUR, heat_colours
 from partwise_learner.figures.shapes import corners_of, top_of
 from partwise_learner.results import Box, CategorySnapshot, LocatedPart, Match, Part, Sighting, part_label
+from partwise_learner.wording import plural
 
-from ..wording import plural
 from .labels import Label, spaced
 from .pictures import Shot, encoded, png_address
 from .posing import found_outline, frame_to_image

@@ -9,8 +9,8 @@ import numpy as np
 
 from partwise_learner.errors import BadImage
 from partwise_learner.images.values import check_size
+from partwise_learner.wording import plural
 
-from ..wording import plural
 from .containers import import_av, packets
 from .display import displayed_pixels
 from .tally import Tally

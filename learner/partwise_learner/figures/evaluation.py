@@ -8,8 +8,9 @@ from matplotlib.ticker import MaxNLocator
 
 from ..evaluation import WORST, Evaluation
 from ..images import ImageLike, to_picture
-from .canvas import Figure
-from .parts import VERDICT_COLOURS, Scene, add_key, panel_size, show_scene
+from .canvas import Figure, panel_size
+from .matches import Scene, add_key, show_scene
+from .palette import VERDICT_COLOURS
 
 _WIDTH, _CHART_HEIGHT = 14.0, 3.2  # inches
 _BINS = 60

@@ -1,4 +1,4 @@
-"""A part's one colour, in every plot and on the dashboard. Nothing here needs Matplotlib."""
+"""The one colour of each part, verdict and fault, in every plot and on the dashboard. Nothing here needs Matplotlib."""
 
 # Light enough for a dark picture, with no red, which is for faults. Neighbours in the list differ most.
 _COLOURS = [
@@ -16,6 +16,8 @@ _COLOURS = [
     "#ffd9a0",
     "#a0f0ff",
 ]
+
+VERDICT_COLOURS = {True: "#1f9d4d", False: "#e02b2b", None: "#2f7fe0"}
 
 # A colour and a Matplotlib line style for each kind of fault.
 FAULT_PENS = {"missing": ("#ff4040", "--"), "displaced": ("#ff4040", "-"), "unexpected": ("#ffffff", "--")}

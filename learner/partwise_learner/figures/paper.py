@@ -18,9 +18,10 @@ from ..regions import Borders
 from ..regions.tree import AREA, SUM_GRAY
 from ..results import Snapshot
 from ..status import as_shown
-from .canvas import Figure, panels
+from ..wording import plural, tail
+from .canvas import Figure, panel_size, panels, show
 from .palette import part_colour
-from .parts import draw_snapshot, panel_size, show
+from .parts import draw_snapshot
 from .shapes import Shape as Drawn
 from .shapes import ellipse_of, show_shapes
 
@@ -102,7 +103,7 @@ def draw_shapes(learner: Learner, image: ImageLike | None = None) -> Figure:
     size = max(width * (columns + 4), 7.5), 2 * height * len(bands) + 0.6
     figure = Figure(figsize=size, dpi=120)
     figure.suptitle(
-        f"{len(shapes)} parts: how often each pixel is matched, "
+        f"{plural(len(shapes), 'part')}: how often each pixel is matched, "
         f"and the shape at {SHAPE_THRESHOLD:.0%} of the maximum",
         y=1 - 0.1 / size[1],
     )
@@ -200,4 +201,4 @@ def _background(learner: Learner, image: ImageLike | None) -> np.ndarray | None:
 
 def _name(image: ImageLike | None) -> str:
     name = "the mean image" if image is None else as_lazy(image).source or "the image"
-    return name if len(name) <= 60 else f"…{name[-59:]}"
+    return tail(name, 60)

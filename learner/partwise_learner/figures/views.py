@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from ..images import ImageLike, to_picture
 from ..views.results import KnownObject, ViewMatch, ViewSnapshot
+from ..wording import plural
 from .canvas import Figure, panels
 
 _GAP = 2  # pixels between thumbnails
@@ -23,7 +24,7 @@ def draw_view_snapshot(snapshot: ViewSnapshot) -> Figure:
     rows = max(-(-len(objects) // columns), 1)
     width, height = max(columns * across * _TILE_INCHES, 5), rows * _TILE_INCHES + 0.5
     figure = Figure(figsize=(width, height))
-    summary = f"{len(objects)} objects after {snapshot.images:,} views: {snapshot.status}"
+    summary = f"{plural(len(objects), 'object')} after {plural(snapshot.images, 'view')}: {snapshot.status}"
     figure.suptitle(summary if objects else "No objects yet", y=1 - 0.12 / height)
     panel = figure.add_axes((0, 0.05 / height, 1 - 0.05 / width, 1 - 0.5 / height))
     panel.set_axis_off()

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadInput
+from partwise_learner.wording import plural
 
-from ...wording import plural
 from ..counting import Count
 from ..kernels import load_kernels
 from ..match_output import describe

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from partwise_learner.errors import BadInput, BadSettings
+from partwise_learner.wording import plural
 
-from ...wording import plural
 from ..finding import Nothing, objects_in
 from ..options import add_client_options, count
 from ..progress import left_out, warn

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from partwise_learner.errors import BadInput
+from partwise_learner.wording import plural
 
-from ...wording import plural
 from ..options import add_client_options
 from ..terminal import printable
 from ..whole_model import part_model_to_change

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadSettings
+from partwise_learner.wording import plural
 
-from ...wording import plural
 from ..finding import Nothing, objects_in
 from ..match_output import CsvWriter, describe
 from ..match_pictures import Pictures

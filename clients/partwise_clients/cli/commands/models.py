@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from partwise_learner.errors import BadModel, PartwiseError
+from partwise_learner.wording import plural
 
-from ...wording import plural
 from ..model_file import check_model_path
 from ..model_list import print_models
 from ..options import add_client_options, add_kind_option, add_settings_options, open_client, read_settings

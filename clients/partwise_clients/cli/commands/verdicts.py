@@ -13,8 +13,9 @@ import msgspec
 from partwise_daemon.wire.errors import NoSuchVerdict
 from partwise_daemon.wire.limits import MAX_PAGE, MAX_SPANS
 from partwise_learner.errors import BadSettings
+from partwise_learner.wording import plural
 
-from ...wording import clock, plural
+from ...wording import clock
 from .. import times
 from ..match_output import CsvWriter, describe
 from ..match_pictures import Pictures
