@@ -88,7 +88,7 @@ def test_a_page_opened_afterwards_counts_pages_and_opens_every_reject(client, da
 def test_each_object_of_a_scene_opens_beside_a_usual_look_in_its_pose(client, dashboard, open_tab):
     client.learn_many(dropped(120)[0])
     no_dial = {name: part for name, part in ROBOT.items() if name != "dial"}
-    things = [(no_dial, 90, 100, 112, 70), (no_dial, 280, 110, 112, -130)]
+    things = [(no_dial, 90, 100, 112, 70), (no_dial, 275, 105, 145, -130)]
     matches = client.find(on_ground(np.random.default_rng(1), (210, 370), things))
     assert [bool(match.missing) for match in matches] == [True, True]
 

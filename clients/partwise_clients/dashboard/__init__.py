@@ -1,1 +1,1 @@
-"""A read-only web page of a daemon's models. `monitor` listens, `page` shows, `server` serves."""
+"""A read-only web page of a daemon's models. `app` routes, `pages` asks the daemon, `server` serves."""

@@ -10,7 +10,7 @@ _THINNEST = 0.25  # pixels; an ellipse with no width could not be stretched to a
 
 def frame_to_image(pose: Pose, shape: tuple[int, int]) -> np.ndarray:
     """Two rows that turn and scale, and one that shifts. Both sides count from a pixel's corner."""
-    turn = pose.scale * pose.zoom * _turn(pose.angle)
+    turn = pose.zoom * _turn(pose.angle)
     middle = np.array(shape[::-1]) / 2
     return np.vstack([turn, np.array([pose.x, pose.y]) + 0.5 - middle @ turn])
 
