@@ -36,6 +36,7 @@ from .wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL, DEFAULT_RECORD_MB
 from .wire.endpoints import Endpoint
 from .wire.errors import Frozen, WrongShape
 from .wire.limits import MAX_PART_BYTES, WINDOW
+from .wire.paths import expanded
 from .wire.replies import ModelInfo, Status
 from .wire.samples import as_text, frame_for, pack_sample
 from .wire.sockets import keep_alive, readable
@@ -107,7 +108,7 @@ class Daemon:
             raise BadSettings(
                 f"the record's limit is 0 to {_MOST_RECORD_MB:,} whole MB, not {record_limit!r}"
             )
-        self.state = Path(state).expanduser() if state else default_state()
+        self.state = expanded(state) if state else default_state()
         self._stopping = False
         with contextlib.ExitStack() as stack:
             context = stack.enter_context(zmq.Context())

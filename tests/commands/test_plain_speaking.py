@@ -108,3 +108,33 @@ def test_a_bad_settings_error_says_what_is_allowed(partwise):
         "create a --kind views --starts 2": "unknown setting 'starts' for a views model",
     }.items():
         assert message in partwise("models", *command.split(), status=1)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "match inbox --follow --pictures inbox/out",
+        "export inbox --follow -o inbox/out",
+        "export inbox/**/*.png --follow -o inbox/out",
+        "export inbox/* --follow -o inbox/out",
+        "export inbox/*.png -o inbox --replace",
+    ],
+)
+def test_no_command_reads_its_own_output(partwise, save, command):
+    save(Path("inbox"), ROBOTS[:1])
+    assert "overlap" in partwise(*command.split(), status=1)
+    assert len(list(Path("inbox").iterdir())) == 1
+
+
+def test_a_tilde_that_names_no_user_is_part_of_a_name(partwise, client, save):
+    client.learn_many(ROBOTS)
+    save(Path("~no-one"), ROBOTS[:1])
+    partwise("match", "~no-one", "--pictures", "~no-two")
+    assert len(list(Path("~no-two").iterdir())) == 1
+    assert "no such folder" in partwise("feed", "--follow", "~no-three", status=1)
+
+
+def test_a_model_that_never_forgets_is_made_from_the_command_line(partwise, daemon):
+    partwise("models", "create", "m", "--set", "half_life=none")
+    with daemon.client("m") as client:
+        assert client.info().settings["half_life"] is None

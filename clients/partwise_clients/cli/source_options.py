@@ -1,10 +1,13 @@
-"""The options that say where images come from, for `feed`, `fit` and `match`."""
+"""The options that say where images come from."""
 
 import argparse
 import re
+from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from partwise_learner.errors import BadInput
+from partwise_daemon.wire.paths import expanded
+from partwise_learner.errors import BadInput, BadSettings
 from partwise_learner.views.labels import check_label
 
 if TYPE_CHECKING:
@@ -79,3 +82,17 @@ def _box(text: str) -> "Box":
         raise argparse.ArgumentTypeError(f"{text!r} is not X,Y,W,H in whole pixels, such as 100,50,320,240")
     x, y, width, height = map(int, text.split(","))
     return x, y, width, height
+
+
+def check_apart(args: argparse.Namespace, output: Path) -> None:
+    """Refuse a folder for output that the sources lie in, or whose pictures they would come to read."""
+    from ..sources.walking import is_pattern
+
+    folder = output.resolve()
+    would_be_read = args.follow or (folder.exists() and any(folder.iterdir()))
+    for source in args.sources:
+        path = expanded(source).resolve()
+        root = path if path.exists() else Path(*takewhile(lambda part: not is_pattern(part), path.parts))
+        is_shallow = root == path.parent and "**" not in path.name and bool(path.suffix)  # as in photos/*.png
+        if root.is_relative_to(folder) or (would_be_read and folder.is_relative_to(root) and not is_shallow):
+            raise BadSettings(f"{source} and {output} overlap, so the command would read its own output")

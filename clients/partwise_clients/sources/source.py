@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from partwise_daemon.wire.paths import expanded
 from partwise_learner.errors import BadImage, BadSettings
 from partwise_learner.images import Box, Cropper, Cropping, LazyImage, to_picture
 from partwise_learner.images.framing import printable
@@ -159,7 +160,7 @@ class Source:
         if self._streams and (self.follow or self.label_from_folder):
             raise BadSettings("a camera or a stream has no folder to follow or to take labels from")
         for path in self.paths if self.follow else ():
-            if not (is_pattern(path) or Path(path).expanduser().exists()):
+            if not (is_pattern(path) or expanded(path).exists()):
                 raise BadSettings(f"{printable(path)}: there is no such folder to follow")
 
     def _identity(self, entry: Entry) -> Hashable:

@@ -11,6 +11,8 @@ import zmq
 
 from partwise_learner.errors import BadSettings
 
+from .paths import expanded
+
 _TCP = re.compile(r"(?:tcp://)?(\[[0-9a-fA-F:.]+\]|[\w.*-]+):(\d{1,5}|\*)")
 
 
@@ -24,7 +26,7 @@ class Endpoint:
     @classmethod
     def parse(cls, text: str) -> "Endpoint":
         if text.startswith("ipc://") and text != "ipc://":
-            return cls(str(Path(text.removeprefix("ipc://")).expanduser().absolute()), None)
+            return cls(str(expanded(text.removeprefix("ipc://")).absolute()), None)
         parts = _TCP.fullmatch(text)
         if not parts or (port := 0 if parts[2] == "*" else int(parts[2])) > 65535:
             raise BadSettings(f"{text!r} is not an endpoint such as tcp://127.0.0.1:5570 or ipc://PATH")

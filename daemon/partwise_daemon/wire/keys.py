@@ -13,6 +13,7 @@ import zmq
 
 from partwise_learner.errors import BadSettings
 
+from .paths import expanded
 from .protocol import check_model_name
 from .toml_file import read_toml
 
@@ -63,7 +64,7 @@ class KeyFolder:
     """The daemon's key and its allow-list."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser()
+        self.folder = expanded(folder)
         self._daemon_file = self.folder / "daemon.key"
         self._allowed_folder = self.folder / "allowed"
 

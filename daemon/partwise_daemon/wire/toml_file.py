@@ -2,12 +2,13 @@
 
 import tomllib
 from os import PathLike
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from partwise_learner.errors import BadSettings
+
+from .paths import expanded
 
 MAX_TOML_BYTES = 2**16
 
@@ -16,7 +17,7 @@ Content = TypeVar("Content")
 
 def read_toml(path: str | PathLike[str], content_type: type[Content]) -> Content:
     """The file's content, checked against a type. Raises `BadSettings`, naming the file and the cause."""
-    with Path(path).expanduser().open("rb") as file:
+    with expanded(path).open("rb") as file:
         data = file.read(MAX_TOML_BYTES + 1)
     if len(data) > MAX_TOML_BYTES:
         raise BadSettings(f"{path}: larger than the limit of {MAX_TOML_BYTES // 1024} KB")

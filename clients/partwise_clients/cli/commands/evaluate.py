@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from partwise_daemon.wire.paths import expanded
 from partwise_learner.errors import BadSettings
 
 from ..evaluation_output import print_evaluation
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     from ..labelled_folder import LabelledFolder
 
     check_plot(args.plot, args.file)
-    layout, failures = LabelledFolder.at(args.folder.expanduser()), list["Failure"]()
+    layout, failures = LabelledFolder.at(expanded(args.folder)), list["Failure"]()
     model = load_model(args)
     if model.kind != "parts":
         raise BadSettings("only a part model gives verdicts, and this is a views model")

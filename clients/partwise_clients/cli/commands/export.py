@@ -11,7 +11,7 @@ from partwise_learner.wording import plural
 from ..finding import Nothing, objects_in
 from ..options import add_client_options, count
 from ..progress import left_out, warn
-from ..source_options import add_source_options, open_source
+from ..source_options import add_source_options, check_apart, open_source
 from ..terminal import printable
 from ..whole_model import load_model
 
@@ -86,12 +86,6 @@ def _check_output(args: argparse.Namespace) -> None:
     output = args.output.resolve()
     if output.exists() and not output.is_dir():
         raise BadSettings(f"{args.output} is a file; name a folder for --output")
-    used = output.exists() and any(output.iterdir())
-    if used and not args.replace:
+    if output.exists() and any(output.iterdir()) and not args.replace:
         raise BadSettings(f"{args.output} is not empty; add --replace to write over its files")
-    for source in args.sources:
-        path = Path(source).resolve()
-        if path.is_relative_to(output) or (output.is_relative_to(path) and (used or args.follow)):
-            raise BadSettings(
-                f"{source} and {args.output} overlap, so the export would read or replace itself"
-            )
+    check_apart(args, args.output)

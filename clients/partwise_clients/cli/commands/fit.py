@@ -12,8 +12,9 @@ from ..advice import advising
 from ..counting import Count
 from ..kernels import load_kernels
 from ..model_file import add_output_options, check_output, write_output
-from ..options import add_kind_option, add_settings_options, count, read_settings
+from ..options import count
 from ..progress import left_out, warn
+from ..settings_options import add_kind_option, add_settings_options, read_settings
 from ..source_options import add_source_options, open_source
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from partwise_daemon.wire.paths import expanded
 from partwise_learner.errors import BadSettings
 from partwise_learner.wording import plural
 
@@ -19,7 +20,7 @@ from ..options import add_client_options, open_client_for
 from ..plot_file import check_plot, save_figure
 from ..progress import left_out, warn
 from ..snapshot_output import doubt_of_parts
-from ..source_options import add_source_options, open_source
+from ..source_options import add_source_options, check_apart, open_source
 from ..terminal import print_json, printable
 from ..whole_model import load_model
 
@@ -62,7 +63,9 @@ def run(args: argparse.Namespace) -> int:
     check_plot(args.plot, args.file, *args.sources)
     if args.anomaly_map and not args.json:
         raise BadSettings("--anomaly-map needs --json; to see the maps, use --plot or --pictures")
-    pictures = Pictures(args.pictures.expanduser()) if args.pictures else None
+    pictures = Pictures(expanded(args.pictures)) if args.pictures else None
+    if pictures:
+        check_apart(args, pictures.folder)
     source = open_source(args)
     with contextlib.ExitStack() as stack:
         model: Any = load_model(args) if args.file else stack.enter_context(open_client_for(args, source))

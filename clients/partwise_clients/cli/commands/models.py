@@ -10,7 +10,8 @@ from partwise_learner.wording import plural
 
 from ..model_file import check_model_path
 from ..model_list import print_models
-from ..options import add_client_options, add_kind_option, add_settings_options, open_client, read_settings
+from ..options import add_client_options, open_client
+from ..settings_options import add_kind_option, add_settings_options, read_settings
 from ..terminal import print_json, printable
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from partwise_daemon.wire.defaults import DEFAULT_ENDPOINT, DEFAULT_MODEL, DEFAU
 from partwise_learner.errors import BadSettings
 
 from ..kernels import loading_kernels
-from ..options import add_kind_option, add_settings_options, read_settings
 from ..posix import require_posix
+from ..settings_options import add_kind_option, add_settings_options, read_settings
 from ..source_options import add_crop_options, read_cropping
 
 log = logging.getLogger("partwise_daemon")

@@ -12,6 +12,7 @@ import msgspec
 
 from partwise_daemon.wire.errors import NoSuchVerdict
 from partwise_daemon.wire.limits import MAX_PAGE, MAX_SPANS
+from partwise_daemon.wire.paths import expanded
 from partwise_learner.errors import BadSettings
 from partwise_learner.wording import plural
 
@@ -76,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
         raise BadSettings("--heat needs --pictures")
     if None not in (args.since, args.until) and args.since >= args.until:
         raise BadSettings("--since must be earlier than --until")
-    pictures = Pictures(args.pictures.expanduser()) if args.pictures else None
+    pictures = Pictures(expanded(args.pictures)) if args.pictures else None
     wanted = {name: getattr(args, name) for name in ("since", "until", "learned")}
     with open_client(args) as client:
         status = client.status()
