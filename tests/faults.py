@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from partwise_daemon.models import hosted
-from partwise_daemon.store import ledger, migrations, sqlite_file, taught
+from partwise_daemon.store import feeds, migrations, sqlite_file, taught
 from partwise_learner.model.categories import Categories
 
 POISON = "poison.png"
@@ -53,7 +53,7 @@ def wait_long_for_locks():
 
 
 def remember_three_feeds():
-    ledger.MAX_FEEDS = 3
+    feeds.MAX_FEEDS = 3
 
 
 def remember_twenty_fingerprints():

@@ -83,7 +83,7 @@ def results_in_order(client: Client, images: Iterable[Any], live: bool, **option
     """`Client.stream`, one at a time for a live source, and otherwise with decoding done ahead."""
     if live:
         return client.stream(images, window=1, **options)
-    frame_of = partial(frame_for, client.info(), find=options.get("find", False))
+    frame_of = partial(frame_for, client.info())
     return client.stream(decoded_ahead(images, frame_of), **options)
 
 

@@ -11,7 +11,7 @@ from .models.inbox import Call, Outcome
 from .models.recorder import Recorder
 from .models.registry import Registry
 from .models.writer import Writer
-from .store import ledger
+from .store import feeds
 from .wire import protocol
 from .wire.errors import AccessDenied, BadRequest
 from .wire.fingerprints import pack_model
@@ -73,7 +73,7 @@ class Service:
                 registry.remember(name, images)
                 return None
             case protocol.GetFeeds(model=name):
-                return ledger.all_feeds(registry.database, registry[name].name)
+                return feeds.all_feeds(registry.database, registry[name].name)
             case protocol.Greet():
                 return self._hello
             case protocol.GetStatus():
@@ -88,9 +88,9 @@ class Service:
                 registry.delete(name, confirm)
                 return self._once_erased(call, None)
             case protocol.OpenFeed(model=name, name=feed, again=again):
-                return ledger.open_feed(registry.database, registry[name].name, feed, again)
+                return feeds.open_feed(registry.database, registry[name].name, feed, again)
             case protocol.FinishFeed(model=name, name=feed):
-                ledger.finish_feed(registry.database, registry[name].name, feed)
+                feeds.finish_feed(registry.database, registry[name].name, feed)
                 return None
         raise BadRequest(f"unknown request {type(request).__name__}")
 

@@ -1,6 +1,7 @@
 """What a part model tells its user: snapshots and matches. Nothing here needs Numba."""
 
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -12,6 +13,7 @@ from .errors import BadInput
 LONGEST_NAME = 64  # characters; a name must fit a table and a plot
 
 Status = Literal["empty", "learning", "converged", "drifting", "no structure"]
+AnyPart = TypeVar("AnyPart", "Part", "LocatedPart")
 
 
 class Result(msgspec.Struct, frozen=True):
@@ -106,6 +108,11 @@ def checked_name(name: object) -> str:
     if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= LONGEST_NAME):
         raise BadInput(f"a name is 1 to {LONGEST_NAME} printable characters, not {name!r:.80}")
     return name
+
+
+def best_parts(parts: Iterable[AnyPart], most: int) -> list[AnyPart]:
+    """The first so many, and any with a name."""
+    return [part for rank, part in enumerate(parts) if rank < most or part.name]
 
 
 def part_label(id_: int, name: str | None) -> str:

@@ -17,7 +17,7 @@ MAX_CATEGORIES = 16  # bounds a model's size, and a snapshot's
 LOWEST_RATE, HIGHEST_RATE = 0.002, 0.5  # of false alarms
 
 _Share = Annotated[float, Meta(gt=0, le=1)]
-_Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
+Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
 _MAX_SCALES = 8  # between fixed end thresholds, more would only repeat each other
 _MAX_TOTAL_NODES = 2**20  # bounds a step's time and a model's size
 _BY_SCALE = "rho", "beta", "features"
@@ -85,7 +85,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     preset: Literal["default", "paper"]
     seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)]
     starts: Annotated[int, Meta(ge=1, le=MAX_STARTS)]
-    shape: tuple[_Side, _Side] | None
+    shape: tuple[Side, Side] | None
     scales: Annotated[int, Meta(ge=1, le=_MAX_SCALES)]
     rho: tuple[_Share, ...]
     beta: tuple[_Share, ...]
@@ -156,6 +156,6 @@ def resolve(preset: str = "default", **given: Any) -> Settings:
     return together(values, Settings)
 
 
-def spread_over(values: list[Any], scales: int) -> list[Any]:
-    """A preset's values for another number of scales."""
-    return [values[scale * len(values) // scales] for scale in range(scales)]
+def spread_over(values: list[Any], count: int) -> list[Any]:
+    """So many of the values, evenly spaced or repeated, such as a preset's for another number of scales."""
+    return [values[index * len(values) // count] for index in range(count)]

@@ -10,7 +10,6 @@ from PIL import Image
 from belts import loose_belt
 from daemons import wait_until
 from partwise_clients.cli.main import main
-from partwise_clients.feeding import results_in_order
 from partwise_learner import BadInput, Failure, Learner
 from partwise_learner.images import Cropping, LazyImage
 from scenes import KITE, scenes, smooth_noise
@@ -63,7 +62,7 @@ def test_objects_are_found_as_by_the_library_and_published(client):
     assert all(not verdict.learned and verdict.frame.pixels.size <= 256**2 for verdict in published)
 
     inputs = [LazyImage(None, image) for image in (scene, empty, b"torn", scene)]
-    first, nothing, bad, last = results_in_order(client, inputs, live=False, find=True)
+    first, nothing, bad, last = client.stream(inputs, find=True)
     assert first == last == library.find(scene) and nothing == [] and isinstance(bad, Failure)
     assert client.export() == library.to_bytes()
 

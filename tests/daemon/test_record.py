@@ -1,10 +1,12 @@
 """The daemon remembers how it judged, and what it rejected."""
 
+import contextlib
 import datetime
 import itertools
 import math
 import os
 import resource
+import sqlite3
 import time
 
 import numpy as np
@@ -195,10 +197,15 @@ def test_an_unknown_point_set_has_no_picture(client):
     assert client.odd_verdict(client.odd_verdicts().verdicts[0].id).picture is None
 
 
-def test_a_kill_loses_at_most_the_last_second_and_the_replay_counts_nothing_again(daemon, client):
+def test_the_record_is_written_unasked_and_a_replay_counts_nothing_again(daemon, client):
+    def written():
+        address = f"file:{daemon.state}/record.sqlite?mode=ro"
+        with contextlib.closing(sqlite3.connect(address, uri=True)) as file:
+            return file.execute("SELECT total(typical + odd + unjudged) FROM spans").fetchone()[0]
+
     matches = list(client.stream(scenes(60) + scenes(3, parts=KITE)))
     model = client.info().id
-    time.sleep(1)
+    wait_until(lambda: written() >= len(matches))  # a query would force the write
     daemon.kill()
     assert "replaying 63" in daemon.start().log
     assert totals(client.verdict_counts()) == tally(matches)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.verdicts import in_order, mishaps, noisy
+from partwise_clients.cli import demo_stream
 from partwise_learner import BadSettings, Learner
 from partwise_learner.judging.calibration import lower_quantiles
 from scenes import KITE, ROBOT, scene, scenes, smooth_noise, verdicts
@@ -170,3 +171,18 @@ def test_thresholds_give_about_the_stated_rate_whatever_the_scores_shape(draw, c
     population = np.sort(-getattr(rng, draw)(size=100_000))
     thresholds = [lower_quantiles(rng.choice(population, count), np.array([0.05]))[0] for _ in range(200)]
     assert np.mean(population.searchsorted(thresholds)) / len(population) == pytest.approx(0.055, abs=0.03)
+
+
+def test_rough_ground_beside_a_small_object_is_no_flaw():
+    camera = demo_stream._Camera(np.random.default_rng(0))
+    learner, sound = Learner(), demo_stream._game_pad()
+    learner.learn_many(camera.dropped(sound) for _ in range(120))
+    faulty = learner.match_many([camera.dropped(demo_stream._game_pad(buttons=1)) for _ in range(40)])
+    place = demo_stream.Place(150, 150, 1.3, 25)
+    found = [learner.find(camera.on_gravel((300, 300), [(sound, place)]))[0] for _ in range(80)]
+    assert not any(match.typical for match in faulty)
+    assert sum(not match.typical for match in found) <= 0.075 * len(found)
+    for match in found + faulty:
+        left, top, width, height = match.box
+        for x, y, across, down in (flaw.box for flaw in match.flaws):
+            assert left - across < x < left + width and top - down < y < top + height

@@ -60,11 +60,11 @@ def test_a_frozen_model_matches_and_publishes_the_sender(new_daemon):
         client.learn_many(COLOUR)
         client.freeze()
         with client.verdicts(frames=True) as verdicts:
-            verdict = None
-            while verdict is None or verdict.sender != "gate":
+            for _ in range(300):
                 assert sender.send_image("gate", COLOUR[0]) == b"OK"
-                verdict = verdicts.receive(0.2)
-        assert (verdict.learned, verdict.frame.box) == (False, (10, 10, 60, 80))
+                if (verdict := verdicts.receive(0.2)) and verdict.sender == "gate":
+                    break
+        assert (verdict.sender, verdict.learned, verdict.frame.box) == ("gate", False, (10, 10, 60, 80))
         assert client.info().images == len(COLOUR)
 
 

@@ -1,1 +1,1 @@
-"""The `partwise` command: one module a subcommand."""
+"""The `partwise` command: its subcommands in `commands`, and what they share."""

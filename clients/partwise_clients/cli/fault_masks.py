@@ -8,7 +8,7 @@ import numpy as np
 
 from partwise_learner.errors import BadInput
 from partwise_learner.images import to_picture
-from partwise_learner.images.framing import printable
+from partwise_learner.images.framing import path_text
 from partwise_learner.results import Match
 
 from ..sources.kinds import is_clutter
@@ -24,7 +24,7 @@ def masks_of(layout: LabelledFolder, odd: dict[str, list[Match]]) -> dict[str, I
     tests = layout.good[0].parent
     files = _mask_files(tests)
     keys = {
-        fault: [_key(Path(match.source or ""), Path(printable(tests))) for match in odd[fault]]
+        fault: [_key(Path(match.source or ""), Path(path_text(tests))) for match in odd[fault]]
         for fault in odd
     }
     uses = Counter(key[1:] for group in keys.values() for key in group)
@@ -52,7 +52,7 @@ def _mask_files(tests: Path) -> dict[_Key, list[Path]]:
         of_masks = folder.name.casefold() in MASK_FOLDERS
         for path in sorted(folder.rglob("*")) if of_masks or folder.parent == tests else ():
             if path.suffix.casefold() in _ENDINGS and not is_clutter(path.name):
-                key = _key(Path(printable(path)), Path(printable(folder if of_masks else tests)))
+                key = _key(Path(path_text(path)), Path(path_text(folder if of_masks else tests)))
                 plain = tuple(step for step in key if step.casefold() not in MASK_FOLDERS)
                 if of_masks or plain != key or path.stem.casefold().endswith("_mask"):
                     files[plain].append(path)

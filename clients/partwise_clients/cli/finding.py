@@ -1,4 +1,4 @@
-"""The objects in a scene, or in the crop of one item, for `match --find`."""
+"""The objects in a scene, or in the crop of one item, for `--find`."""
 
 from typing import TYPE_CHECKING, Any
 

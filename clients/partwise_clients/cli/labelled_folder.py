@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from partwise_learner.errors import BadInput
-from partwise_learner.images.framing import printable
+from partwise_learner.images.framing import path_text
 
 from ..sources.kinds import is_clutter
 
@@ -26,7 +26,7 @@ class LabelledFolder(NamedTuple):
         good = [path for path in inside if path.name.casefold() in _GOOD]
         if not good:
             raise BadInput(f"{folder} has no folder of good images; name it one of {', '.join(_GOOD)}")
-        faults = {printable(path.name): path for path in inside if path not in good}
+        faults = {path_text(path.name): path for path in inside if path not in good}
         if not faults:
             raise BadInput(f"{folder} needs a folder for each kind of fault, beside {good[0].name}")
         return cls(good, faults)
@@ -35,7 +35,7 @@ class LabelledFolder(NamedTuple):
 def is_annotation(source: str, folders: list[Path]) -> bool:
     """Whether an image in one of these folders marks where another's fault is."""
     path = Path(source)
-    within = (path.relative_to(top) for top in map(printable, folders) if path.is_relative_to(top))
+    within = (path.relative_to(top) for top in map(path_text, folders) if path.is_relative_to(top))
     return any(
         each.stem.casefold().endswith("_mask") or _NOT_TESTS & set(map(str.casefold, each.parent.parts))
         for each in within

@@ -1,15 +1,24 @@
 """Parts, faults and heat over pictures, in a picture's own pixels. templates/drawing.html draws them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from partwise_learner.figures import palette
 from partwise_learner.figures.heat import FLAW_COLOUR, heat_colours
 from partwise_learner.figures.shapes import corners_of, top_of
-from partwise_learner.results import Box, CategorySnapshot, LocatedPart, Match, Part, Sighting, part_label
+from partwise_learner.results import (
+    AnyPart,
+    Box,
+    CategorySnapshot,
+    LocatedPart,
+    Match,
+    Sighting,
+    best_parts,
+    part_label,
+)
 from partwise_learner.wording import plural
 
 from .labels import Label, spaced
@@ -23,8 +32,6 @@ _BOX_COLOUR = "#ffffff"
 # A drawing's sides against each other. Slimmer pictures get a margin for labels.
 _NARROWEST, _FLATTEST = 0.8, 0.4
 _LONGEST_LABEL = 18  # letters; a longer name is left to the lists beside the picture
-
-AnyPart = TypeVar("AnyPart", Part, LocatedPart)
 
 
 class Pen(NamedTuple):
@@ -99,7 +106,7 @@ def category_panels(category: CategorySnapshot) -> list[tuple[str, Drawing]]:
         groups[f"Scale {scale}"] = details, _PARTS_A_SCALE
     panels = []
     for name, (parts, most) in groups.items():
-        drawing, shown = _mean_image(category), _best(parts, most)
+        drawing, shown = _mean_image(category), best_parts(parts, most)
         if name == "Object":
             drawing.add_box("object", category.box, Pen(_BOX_COLOUR), "the object")
         for part in shown:
@@ -130,7 +137,7 @@ def shot_drawing(shot: Shot, category: CategorySnapshot | None = None) -> Drawin
                 _add_part(drawing, kind, corners_of(place), place.id, names.get(place.id), kind)
     if category and category.id == match.category:
         usual = {part.id: part for part in category.parts}
-        for part in _best(_main_parts([part for part in match.parts if part.found]), _PARTS_A_PICTURE):
+        for part in best_parts(_main_parts([part for part in match.parts if part.found]), _PARTS_A_PICTURE):
             corners = found_outline(part, usual.get(part.id), match.pose)
             _add_part(drawing, "found", corners, part.id, part.name, "found")
     return drawing
@@ -171,11 +178,6 @@ def _mean_image(category: CategorySnapshot) -> Drawing:
 def _main_parts(parts: Sequence[AnyPart]) -> Sequence[AnyPart]:
     """The wholes and named parts, or all parts where there is no whole."""
     return [part for part in parts if part.whole or part.name] if any(part.whole for part in parts) else parts
-
-
-def _best(parts: Iterable[AnyPart], most: int) -> list[AnyPart]:
-    """A named part is always among them."""
-    return [part for rank, part in enumerate(parts) if rank < most or part.name]
 
 
 def _add_part(

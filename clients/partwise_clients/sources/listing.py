@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from partwise_learner.errors import BadInput
-from partwise_learner.images.framing import printable
+from partwise_learner.images.framing import path_text
 
 from .contents import Entry, contents
 from .stored import Spool, Stored
@@ -43,7 +43,7 @@ def reopen(places: Sequence[Place]) -> list[Entry]:
     try:
         return [found[place] for place in places]
     except KeyError as error:
-        raise BadInput(f"{printable(error.args[0].path)} is not as it was when it was listed") from None
+        raise BadInput(f"{path_text(error.args[0].path)} is not as it was when it was listed") from None
 
 
 def _placed(file: Listed, spool: Spool, only: Container[str] | None = None) -> Iterator[tuple[Place, Entry]]:

@@ -12,7 +12,7 @@ from typing import TypeVar
 from partwise_daemon.wire.paths import expanded
 from partwise_learner.errors import BadImage, BadSettings
 from partwise_learner.images import Box, Cropper, Cropping, LazyImage, to_picture
-from partwise_learner.images.framing import printable
+from partwise_learner.images.framing import path_text
 from partwise_learner.views.labels import standard_spelling
 
 from .addresses import is_live
@@ -161,7 +161,7 @@ class Source:
             raise BadSettings("a camera or a stream has no folder to follow or to take labels from")
         for path in self.paths if self.follow else ():
             if not (is_pattern(path) or expanded(path).exists()):
-                raise BadSettings(f"{printable(path)}: there is no such folder to follow")
+                raise BadSettings(f"{path_text(path)}: there is no such folder to follow")
 
     def _identity(self, entry: Entry) -> Hashable:
         """Equal for one image reached by several paths, unless they label it differently."""
@@ -218,5 +218,5 @@ class Source:
 
     def _label(self, file: Stored) -> str | None:
         if self.label_from_folder:
-            return printable(Path(os.path.abspath(file.name)).parent.name)  # noqa: PTH100
+            return path_text(Path(os.path.abspath(file.name)).parent.name)  # noqa: PTH100
         return self.label

@@ -18,7 +18,7 @@ import numpy as np
 
 from partwise_learner.errors import BadImage
 from partwise_learner.images import LazyImage
-from partwise_learner.images.framing import named_error, printable
+from partwise_learner.images.framing import named_error, path_text
 
 from .kinds import is_clutter
 
@@ -60,16 +60,16 @@ class Stored:
         return io.BytesIO(self.read()) if self.read else Path(self.name).open("rb")
 
     def image(self) -> LazyImage:
-        return LazyImage(printable(self.name), self.read or self.name, key=self.key)
+        return LazyImage(path_text(self.name), self.read or self.name, key=self.key)
 
     def part(self, number: int, content: Callable[[], np.ndarray]) -> LazyImage:
         """One of the several images that the file holds."""
-        return LazyImage(f"{printable(self.name)}#{number}", content, key=f"{self.key}#{number}")
+        return LazyImage(f"{path_text(self.name)}#{number}", content, key=f"{self.key}#{number}")
 
     def failure(self, error: Exception | str) -> LazyImage:
         """An image that fails in its turn, so that it is reported and the others go on."""
         cause = error if isinstance(error, str) else str(named_error(None, error))
-        return LazyImage(printable(self.name), partial(_refuse, cause))
+        return LazyImage(path_text(self.name), partial(_refuse, cause))
 
 
 class Spool:

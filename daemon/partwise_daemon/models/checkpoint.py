@@ -2,8 +2,8 @@
 
 from ..store.database import Database
 from ..store.journal import Journal
-from ..store.ledger import Refusals
 from ..store.model_files import write_checkpoint
+from ..store.refusals import Refusals
 from .hosted import HostedModel
 
 

@@ -13,8 +13,8 @@ from partwise_learner.online import OnlineModel, model_class
 from ..store.database import Database
 from ..store.former_rates import add_former_rate, former_rates
 from ..store.journal import Journal
-from ..store.ledger import Refusals
 from ..store.model_files import model_names, read_checkpoint, read_id, write_id
+from ..store.refusals import Refusals
 from ..wire.defaults import DEFAULT_MODEL
 from ..wire.errors import Conflict, NoSuchModel
 from ..wire.fingerprints import Fingerprints, unpack_fingerprints

@@ -1,1 +1,1 @@
-"""The state folder: its database, and the journal, ledger and history in it."""
+"""The state folder: its database with the journal, ledger, fingerprints and history; and the record's."""

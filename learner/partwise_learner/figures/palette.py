@@ -1,4 +1,4 @@
-"""The one colour of each part, verdict and fault, in every plot and on the dashboard. Nothing here needs Matplotlib."""
+"""The one colour of each part, verdict and fault, in plots and on the dashboard. It needs no Matplotlib."""
 
 # Light enough for a dark picture, with no red, which is for faults. Neighbours in the list differ most.
 _COLOURS = [

@@ -1,4 +1,4 @@
-"""From whole pictures to the centred crops that the method needs."""
+"""From whole pictures to crops: of a rectangle, of faces or of items."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace

@@ -96,6 +96,8 @@ def whole_frame(
 
 
 def _refitted(frame: Frame, shape: Shape, size: Shape) -> Frame:
+    if (shape, size) == (frame.shape, frame.pixels.shape[:2]):
+        return frame
     pixels = frame.pixels if size == frame.pixels.shape[:2] else _resample(frame.pixels, size)
     return replace(frame, pixels=pixels, shape=shape)
 
@@ -157,11 +159,11 @@ def as_lazy(image: ImageLike, source: str | None = None) -> LazyImage:
         return LazyImage(source or image.source, lambda: to_picture(image))
     if source is None and not isinstance(image, np.ndarray):
         path = image if isinstance(image, str | os.PathLike) else getattr(image, "filename", None)
-        source = printable(path) if path else None
+        source = path_text(path) if path else None
     return LazyImage(source, image)
 
 
-def printable(path: str | bytes | os.PathLike[str]) -> str:
+def path_text(path: str | bytes | os.PathLike[str]) -> str:
     """A path as text that can be encoded: bytes that are not UTF-8 are shown as escapes."""
     return os.fsencode(path).decode(errors="backslashreplace")
 

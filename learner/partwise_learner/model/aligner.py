@@ -118,9 +118,11 @@ class Aligner:
 
     def work_ahead(self, picture: Prepared) -> None:
         """Do what can be done before a picture's turn. It is only a guess, so the model may be changing."""
-        if self._aligns and not self.searches:
+        if self.searches:
+            return
+        if self._aligns:
             picture.work_ahead(self.shape, self.search)
-        elif not self.searches:
+        else:
             _ = picture.view(self.shape).regions
 
     def appearance(self, alignment: Alignment) -> Appearance:

@@ -1,6 +1,7 @@
 """A part model as named arrays, and the checks that stand between a stored model and the kernels.
 
-The names here are the format. To change one, or what an array means, add a step to `migrations.py`.
+The names here and in `stored_tables.py` are the format. To change one, or what an array means,
+add a step to `migrations.py`.
 """
 
 from collections.abc import Mapping
@@ -10,49 +11,26 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from ..appearance.modes import Modes
 from ..errors import BadModel, BadSettings
 from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE, Exposure, Frame
-from ..judging.calibration import Calibration
-from ..judging.convergence import Convergence
-from ..judging.lighting import Lighting
-from ..judging.rescoring import MOST_KEPT, Kept
+from ..judging.rescoring import MOST_KEPT
 from ..parts.catalogue import MAPPED, MAX_PARTS, Catalogue
 from ..parts.finder import PartFinder
 from ..parts.names import MOST_NAMES, Name
 from ..parts.nodes import Nodes
 from ..parts.survey import SURVEYED
 from ..parts.wholes import MAX_WHOLES, X_DRIFT, Wholes
-from ..pose.detector import Detector
-from ..pose.template import Template
-from ..pose.usual import UsualPoses
-from ..settings import FEATURES, Settings, resolve
+from ..settings import FEATURES, Settings, Side, resolve
 from ..storage import Arrays, record_to_array, take_array, take_record
 from .aligner import Aligner
 from .categories import POOL, SETTLED, Categories, Tally
 from .category import Category
 from .counts import Counts
 from .marks import MOST_MARKED, MOST_MARKS, Anchors, Marked
-from .pixel_maps import PixelMaps
 from .prepared import Prepared
 from .stored_inspector import inspector_arrays, take_inspector
+from .stored_tables import LARGEST, as_real, columns_of, require, take_like, take_table, within
 
-# The stored name of each of a table's arrays, in the order of its fields.
-_COLUMNS: dict[type, str] = {
-    Template: "edges slope variance warp bends information filters precision leading own_fit",
-    Detector: "mean filter usual",
-    UsualPoses: "angles moments",
-    Modes: "means counts gaps overall variance latest",
-    Calibration: "cues seen scaling thresholds",
-    Kept: "values inside colour found",
-    Lighting: "recent seen limits",
-    Convergence: "found sought movement coherences levels marks",
-    Catalogue: "ids networks finders middles frequency salience variation trust record since",
-    Nodes: "weights counts ids merged guides",
-    PixelMaps: "mean hits samples",
-    Wholes: "ids homes steps loose movable channels masks weights looks wins record",
-    Anchors: "places carriers looks",
-}
 # The stored name of each table whose size follows from the settings, and where a category holds it.
 _FIXED_SIZE = {
     "template": "aligner.template",
@@ -66,17 +44,10 @@ _FIXED_SIZE = {
     "lighting": "lighting",
     "convergence": "convergence",
 }
-_LATER = (
-    "detector",
-    "glance",
-    "poses",
-    "lighting",
-    "calibration.detail",
-)  # empty in a model from before them
-_LARGEST = 2**53  # counts stay exact as floats
+# Empty in a category that has been migrated from format 1.
+_LATER = "detector", "glance", "poses", "lighting", "calibration.detail"
 
-_Side = Annotated[int, msgspec.Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
-_Count = Annotated[int, msgspec.Meta(ge=0, le=_LARGEST)]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=LARGEST)]
 _Length = Annotated[float, msgspec.Meta(ge=1, le=2**31)]
 _Offset = Annotated[float, msgspec.Meta(ge=-(2**31), le=2**31)]
 
@@ -95,7 +66,7 @@ class _MarkedHeader(msgspec.Struct, forbid_unknown_fields=True):
 
 class _CategoryHeader(msgspec.Struct, forbid_unknown_fields=True):
     id: _Count
-    shape: tuple[_Side, _Side]
+    shape: tuple[Side, Side]
     cropped: bool
     started: _Count
     counts: Counts
@@ -142,10 +113,10 @@ def to_arrays(model: Categories, frozen: bool) -> Arrays:
     arrays = {"header": record_to_array(header), "latest": model.latest, **_pixels("pool", model.pool)}
     arrays |= _pixels("marked", pictures)
     for number, each in enumerate(model.marked):
-        arrays |= _columns(f"anchors.{number}", each.anchors)
+        arrays |= columns_of(f"anchors.{number}", each.anchors)
     for number, category in enumerate(model.all):
         arrays |= {f"category.{number}.{name}": array for name, array in _category_arrays(category).items()}
-    return {name: _real(array).copy() for name, array in arrays.items()}
+    return {name: as_real(array).copy() for name, array in arrays.items()}
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> tuple[Categories, bool]:
@@ -155,17 +126,17 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> tuple[Categories, bool]:
     except BadSettings as error:
         raise BadModel(f"the model's settings are damaged: {error}") from None
     model.tally, model.ids.next = header.tally, header.next_id
-    model.latest = _take(arrays, "latest", model.latest, None)
+    model.latest = take_like(arrays, "latest", model.latest, None)
     model.pool = _take_pictures(arrays, "pool", header.pool, model.settings)
-    _require(len(model.pool) == len(model.tally.arrivals), "pool")
-    _require(len(header.categories) <= model.settings.max_categories, "categories")
+    require(len(model.pool) == len(model.tally.arrivals), "pool")
+    require(len(header.categories) <= model.settings.max_categories, "categories")
     for number, category in enumerate(header.categories):
         prefix = f"category.{number}."
         own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
         model.all.append(_take_category(own, category, model))
     pictures = _take_pictures(arrays, "marked", [each.picture for each in header.marked], model.settings)
     for number, (picture, each) in enumerate(zip(pictures, header.marked, strict=True)):
-        anchors = _take_table(arrays, f"anchors.{number}", Anchors.blank(len(each.points)))
+        anchors = take_table(arrays, f"anchors.{number}", Anchors.blank(len(each.points)))
         model.marked.append(Marked(picture, each.points, each.category, anchors))
     return model, header.frozen
 
@@ -185,7 +156,7 @@ def _take_pictures(
     for number, header in enumerate(headers):
         pixels = take_array(arrays, f"{name}.{number}", np.uint8, (None, None, None))
         height, width, channels = pixels.shape
-        _require(channels in (1, 3) and 1 <= min(height, width) <= max(height, width) <= MAX_FRAME_SIDE, name)
+        require(channels in (1, 3) and 1 <= min(height, width) <= max(height, width) <= MAX_FRAME_SIDE, name)
         shape = max(height, MIN_FRAME_SIDE), max(width, MIN_FRAME_SIDE)
         pixels = pixels if channels == 3 else pixels.reshape(height, width)
         pictures.append(
@@ -206,26 +177,26 @@ def _category_arrays(category: Category) -> Arrays:
     arrays |= inspector_arrays(category.inspector)
     if category.scene is not None:
         arrays["scene"] = category.scene
-    return arrays | dict(column for name, table in tables.items() for column in _columns(name, table))
+    return arrays | dict(column for name, table in tables.items() for column in columns_of(name, table))
 
 
 def _take_category(arrays: Mapping[str, np.ndarray], header: _CategoryHeader, model: Categories) -> Category:
     settings = model.settings
-    _require(header.started <= settings.starts, "counts")
-    _require(all(0 <= count <= _LARGEST for count in msgspec.structs.astuple(header.counts)), "counts")
+    require(header.started <= settings.starts, "counts")
+    require(all(0 <= count <= LARGEST for count in msgspec.structs.astuple(header.counts)), "counts")
     feature_weights = take_array(arrays, "feature_weights", np.float64, (len(FEATURES),))
-    _require(_within(feature_weights, 1e-3, 1e3), "feature weights")
+    require(within(feature_weights, 1e-3, 1e3), "feature weights")
     aligner = Aligner(header.shape, cropped=header.cropped, moves=settings.pose)
     category = Category(settings, aligner, model.ids, feature_weights)
     finder = category.finder
     category.id, category.counts, finder.started = header.id, header.counts, header.started
     for name, path in _FIXED_SIZE.items():
         if name not in _LATER or any(each.startswith(name) for each in arrays):
-            for column, array in _columns(name, attrgetter(path)(category)):
-                array[:] = _take(arrays, column, array, None)
+            for column, array in columns_of(name, attrgetter(path)(category)):
+                array[:] = take_like(arrays, column, array, None)
     _check_tables(category)
     take_inspector(arrays, category.inspector)
-    finder.prototypes = _take(arrays, "prototypes", finder.prototypes, None)
+    finder.prototypes = take_like(arrays, "prototypes", finder.prototypes, None)
     for number, stack in enumerate(finder.stacks):
         stack.replace(_take_networks(arrays, number, finder))
     if "wholes.ids" in arrays:
@@ -236,17 +207,18 @@ def _take_category(arrays: Mapping[str, np.ndarray], header: _CategoryHeader, mo
     surveyor.pictures = [
         take_array(arrays, f"surveyed.{n}", np.uint8, (*surveyor.size, None)) for n in range(header.surveyed)
     ]
-    _require(all(each.shape[2] in (1, 3) for each in surveyor.pictures), "surveyed pictures")
-    category.pixel_maps = _take_table(arrays, "pixel_maps", category.pixel_maps, len(finder.catalogue.ids))
+    require(all(each.shape[2] in (1, 3) for each in surveyor.pictures), "surveyed pictures")
+    category.pixel_maps = take_table(arrays, "pixel_maps", category.pixel_maps, len(finder.catalogue.ids))
     if "kept.found" in arrays:
-        category.kept = _take_table(arrays, "kept", category.kept, len(arrays["kept.found"]))
-        _require(category.kept.images <= MOST_KEPT, "kept images")
+        count = len(take_array(arrays, "kept.found", np.float64, (None,)))
+        category.kept = take_table(arrays, "kept", category.kept, count)
+        require(category.kept.images <= MOST_KEPT, "kept images")
     if "scene" in arrays:
-        category.scene = _take(arrays, "scene", model.latest[0], None)
+        category.scene = take_like(arrays, "scene", model.latest[0], None)
     category.pictures = _take_pictures(arrays, "pictures", header.pictures, settings)
     if "covered" in arrays:
-        aligner.cover(_take(arrays, "covered", aligner.covered, None))
-        _require(aligner.covered.any(), "extent")
+        aligner.cover(take_like(arrays, "covered", aligner.covered, None))
+        require(aligner.covered.any(), "extent")
     else:
         aligner.refresh_outline(category.counts.evidence)
     aligner.prepare()
@@ -266,9 +238,9 @@ def _check_tables(category: Category) -> None:
         aligner.poses.angles,
         category.lighting.seen,
     ]
-    _require(all(tally.min() >= 0 for tally in tallies + [each.seen for each in calibrations]), "counts")
-    _require(all(each.scaling[1].min() > 1e-6 for each in calibrations), "calibration")
-    _require(aligner.poses.is_sound(np.prod(aligner.shape) ** 0.5 if aligner.cropped else None), "poses")
+    require(all(tally.min() >= 0 for tally in tallies + [each.seen for each in calibrations]), "counts")
+    require(all(each.scaling[1].min() > 1e-6 for each in calibrations), "calibration")
+    require(aligner.poses.is_sound(np.prod(aligner.shape) ** 0.5 if aligner.cropped else None), "poses")
 
 
 def _take_networks(arrays: Mapping[str, np.ndarray], start: int, finder: PartFinder) -> list[Nodes]:
@@ -276,27 +248,25 @@ def _take_networks(arrays: Mapping[str, np.ndarray], start: int, finder: PartFin
     for scale in range(finder.settings.scales):
         name = f"nodes.{start * finder.settings.scales + scale}"
         count = len(take_array(arrays, f"{name}.ids", np.int64, (None,)))
-        _require(count <= (finder.settings.max_nodes if start < finder.started else 0), name)
-        nodes = _take_table(arrays, name, Nodes.empty(), count)
-        _require(_within(nodes.weights, -0.001, 1.001) and _within(nodes.counts, 0, _LARGEST), name)
-        _require(_within(nodes.merged, 0, count - 1) and _within(nodes.ids, 0, finder.ids.next - 1), name)
-        _require(_within(nodes.guides, -1, len(networks[-1].ids) - 1 if scale else -1), name)
+        require(count <= (finder.settings.max_nodes if start < finder.started else 0), name)
+        nodes = take_table(arrays, name, Nodes.empty(), count)
+        require(within(nodes.weights, -0.001, 1.001) and within(nodes.counts, 0, LARGEST), name)
+        require(within(nodes.merged, 0, count - 1) and within(nodes.ids, 0, finder.ids.next - 1), name)
+        require(within(nodes.guides, -1, len(networks[-1].ids) - 1 if scale else -1), name)
         networks.append(nodes)
     return networks
 
 
 def _take_wholes(arrays: Mapping[str, np.ndarray], category: Category) -> Wholes:
     count, side = len(take_array(arrays, "wholes.ids", np.int64, (None,))), max(category.shape)
-    _require(0 < count <= MAX_WHOLES, "wholes")
-    wholes = _take_table(arrays, "wholes", Wholes.blank(count))
-    _require(
-        _within(wholes.ids, 0, category.finder.ids.next - 1) and _within(wholes.channels, 1, 3), "wholes"
-    )
-    _require(
-        _within(_real(wholes.steps), side / 1e3, side) and _within(wholes.record[:, -2:], 0, side**2),
+    require(0 < count <= MAX_WHOLES, "wholes")
+    wholes = take_table(arrays, "wholes", Wholes.blank(count))
+    require(within(wholes.ids, 0, category.finder.ids.next - 1) and within(wholes.channels, 1, 3), "wholes")
+    require(
+        within(as_real(wholes.steps), side / 1e3, side) and within(wholes.record[:, -2:], 0, side**2),
         "wholes",
     )
-    _require(
+    require(
         min(wholes.record[:, :X_DRIFT].min(), wholes.wins.min()) >= 0
         and (wholes.masks > 127).any(axis=(1, 2)).all(),
         "wholes",
@@ -306,42 +276,12 @@ def _take_wholes(arrays: Mapping[str, np.ndarray], category: Category) -> Wholes
 
 def _take_catalogue(arrays: Mapping[str, np.ndarray], finder: PartFinder) -> Catalogue:
     count = len(take_array(arrays, "catalogue.ids", np.int64, (None,)))
-    _require(count <= 2 * MAX_PARTS + MAPPED * finder.settings.scales, "catalogue")
-    catalogue = _take_table(arrays, "catalogue", Catalogue.empty(), count)
+    require(count <= 2 * MAX_PARTS + MAPPED * finder.settings.scales, "catalogue")
+    catalogue = take_table(arrays, "catalogue", Catalogue.empty(), count)
     sizes = np.array([len(nodes.ids) for nodes in finder.networks])
-    _require(
-        _within(catalogue.networks, 0, len(sizes) - 1) and _within(catalogue.middles, -0.001, 1.001),
+    require(
+        within(catalogue.networks, 0, len(sizes) - 1) and within(catalogue.middles, -0.001, 1.001),
         "catalogue",
     )
-    _require(_within(catalogue.finders, -1, sizes.sum() - 1), "catalogue")
+    require(within(catalogue.finders, -1, sizes.sum() - 1), "catalogue")
     return catalogue
-
-
-def _take_table(arrays: Mapping[str, np.ndarray], name: str, like: Any, rows: int | None = None) -> Any:
-    """Arrays shaped as those of `like`, of which the empty ones have `rows` rows."""
-    return type(like)(*(_take(arrays, column, array, rows) for column, array in _columns(name, like)))
-
-
-def _columns(name: str, table: Any) -> list[tuple[str, np.ndarray]]:
-    names = _COLUMNS[type(table)].split()
-    return [(f"{name}.{column}", array) for column, array in zip(names, table, strict=True)]
-
-
-def _take(arrays: Mapping[str, np.ndarray], name: str, like: np.ndarray, rows: int | None) -> np.ndarray:
-    real = _real(like)
-    array = take_array(arrays, name, real.dtype, (len(real) or rows, *real.shape[1:]))
-    _require(array.itemsize <= 2 or _within(array, -_LARGEST, _LARGEST), name)
-    return array.view(like.dtype)
-
-
-def _real(array: np.ndarray) -> np.ndarray:
-    return array.view(np.float32) if array.dtype == np.complex64 else array
-
-
-def _within(array: np.ndarray, low: float, high: float) -> bool:
-    return array.size == 0 or bool(low <= array.min() and array.max() <= high)
-
-
-def _require(condition: bool | np.bool_, what: str) -> None:
-    if not condition:
-        raise BadModel(f"the model's {what} has values out of range")

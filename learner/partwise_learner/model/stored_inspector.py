@@ -1,4 +1,4 @@
-"""A category's inspector as named arrays. A model from before there was one has none, and starts it empty."""
+"""A category's inspector as named arrays. One that is migrated from format 1 has none, and starts empty."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -13,6 +13,7 @@ from ..judging.accepted import MOST_ACCEPTED, Example
 from ..judging.calibration import CUES
 from ..storage import Arrays, record_to_array, take_array, take_record
 from .inspector import Inspector
+from .stored_tables import require, within
 
 _LARGEST = 1e9
 
@@ -78,6 +79,5 @@ def _take(
     arrays: Mapping[str, np.ndarray], name: str, dtype: np.dtype, shape: tuple[int | None, ...]
 ) -> np.ndarray:
     array = take_array(arrays, name, dtype, shape)
-    if not (abs(array) <= _LARGEST).all():
-        raise BadModel(f"the model's {name} has values out of range")
+    require(within(array, -_LARGEST, _LARGEST), name)
     return array

@@ -88,7 +88,7 @@ def why_outright(model: Categories, reading: Reading, trusted: bool) -> str | No
     category, rate = reading.category, model.settings.false_alarm_rate
     if reading.fault and (reading.useless or (trusted and reading.member)):
         return reading.fault
-    if not any(why_no_verdicts(model, each) is None for each in model.all):
+    if not trusted and not any(why_no_verdicts(model, each) is None for each in model.all):
         return None
     if not reading.member:
         return None if trusted else STRANGER

@@ -83,11 +83,13 @@ def _originals(points: np.ndarray, reach: float) -> np.ndarray:
     firsts, distances = np.arange(count), np.empty(count, np.float32)
     for node in range(count):
         if firsts[node] == node:
-            for other in range(count):
-                distances[other] = 0
+            later = distances[node + 1 :]
+            for other in range(len(later)):
+                later[other] = 0
             for row in points:
-                for other in range(count):
-                    distances[other] += abs(row[other] - row[node])
+                own, others = row[node], row[node + 1 :]
+                for other in range(len(later)):
+                    later[other] += abs(others[other] - own)
             for other in range(node + 1, count):
                 firsts[other] = node if distances[other] < reach and firsts[other] == other else firsts[other]
     return firsts

@@ -30,19 +30,18 @@ class _State2(_State1):
 
 def _join_spellings(arrays: Arrays) -> None:
     """Format 1 told a label's spellings apart, and left the count of images to the labels' own counts."""
-    names = ("vectors", "owners", "kept", "thumbnails", "counts")
     state = take_record(arrays, "state", _State1)
     settings, settled = stored_settings(state.settings), state.trend.get("settled")
     if not (isinstance(settled, list) and len(settled) == len(state.labels) <= settings.max_labels):
         raise BadModel("the model's labels, views and settings do not agree")
-    table = ViewTable.take(arrays, names, settings, len(state.labels))
+    table = ViewTable.take(arrays, settings, len(state.labels))
 
     # Composing can lengthen a label, and one of white space alone needs a name.
     spelled = [standard_spelling(label)[:200].rstrip() for label in state.labels]
     blank = next(name for n in itertools.count(1) if (name := f"unnamed {n}") not in spelled)
     groups = group_by_label([label or blank for label in spelled])
     if len(groups) < len(state.labels):
-        arrays.update(zip(names, regroup(table, list(groups.values()), settings), strict=True))
+        arrays.update(regroup(table, list(groups.values()), settings)._asdict())
         state.trend["settled"] = [any(settled[owner] for owner in group) for group in groups.values()]
         state.calibration, state.stale = None, 0  # it took the spellings for strangers to each other
     state.labels = list(groups)

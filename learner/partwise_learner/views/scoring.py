@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dposv
 
+from ..settings import spread_over
 from .distances import Distances, Rows, distances_among, nearest_rows
 from .maps import Vector
 from .memory import Memory
@@ -107,5 +108,4 @@ def calibrate(memory: Memory) -> Calibration:
 
 def spread(items: list[Item], count: int) -> list[Item]:
     """At most `count` of the items, evenly spaced."""
-    count = min(count, len(items))
-    return [items[index * len(items) // count] for index in range(count)]
+    return spread_over(items, min(count, len(items)))

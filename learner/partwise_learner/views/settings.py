@@ -8,11 +8,9 @@ from msgspec import Meta
 
 from ..allowed import check_each, plain_settings, together
 from ..errors import BadModel
-from ..images.frame import MAX_FRAME_SIDE, MIN_FRAME_SIDE
+from ..settings import Side
 
 MAX_STORED_VIEWS = 60_000  # a full model still fits a model file
-
-_Side = Annotated[int, Meta(ge=MIN_FRAME_SIDE, le=MAX_FRAME_SIDE)]
 
 
 class ViewSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -34,7 +32,7 @@ class ViewSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_labels: Annotated[int, Meta(ge=1, le=2000)] = 500
     max_views: Annotated[int, Meta(ge=2, le=256)] = 40
     reservoir: Annotated[int, Meta(ge=0)] = 24
-    shape: tuple[_Side, _Side] = (112, 112)
+    shape: tuple[Side, Side] = (112, 112)
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """A recogniser in today's model format.
 
-The names in `_TABLE` and in the records are the format: changing one takes a step in `migrations`. The bounds
-here only keep the arithmetic sound. They follow no tuning constant, so retuning never spoils a saved model.
+The fields of `ViewTable` and of the records are the format: changing one takes a step in `migrations`. The
+bounds here only keep the arithmetic sound. They follow no tuning constant, so retuning spoils no saved model.
 """
 
 from collections.abc import Mapping
@@ -24,7 +24,6 @@ from .state import State
 from .table import MAX_COUNT, ViewTable
 from .trend import Trend
 
-_TABLE = ("vectors", "owners", "kept", "thumbnails", "counts")
 _LENGTHS = {
     None: [0],
     "images": [maps.LENGTH],
@@ -72,7 +71,7 @@ def write_state(state: State) -> Arrays:
         state.stale,
         _TrendRecord(trend.named, trend.kept, trend.upsets, trend.settled, trend.converged, trend.drifting),
     )
-    return {"state": record_to_array(record), **dict(zip(_TABLE, state.memory.to_table(), strict=True))}
+    return {"state": record_to_array(record), **state.memory.to_table()._asdict()}
 
 
 def read_state(arrays: Mapping[str, np.ndarray]) -> State:
@@ -83,7 +82,7 @@ def read_state(arrays: Mapping[str, np.ndarray]) -> State:
         labels = [check_label(label) for label in record.labels]
     except BadInput as error:
         raise BadModel(f"the model's labels are damaged: {error}") from None
-    table = ViewTable.take(arrays, _TABLE, settings, len(labels))
+    table = ViewTable.take(arrays, settings, len(labels))
     if not (
         len(set(labels)) == len(labels) == len(trend.settled) <= settings.max_labels
         and len(trend.named) == len(trend.kept)

@@ -1,6 +1,6 @@
 """A recogniser's views as plain arrays, the form in which they are saved, joined and forgotten."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,15 +30,13 @@ class ViewTable(NamedTuple):
     counts: NDArray[np.int64]
 
     @classmethod
-    def take(
-        cls, arrays: Mapping[str, np.ndarray], names: Sequence[str], settings: ViewSettings, labels: int
-    ) -> Self:
-        """The table of so many labels from the untrusted arrays that `names` lists, or `BadModel`."""
-        vectors = take_array(arrays, names[0], np.float32, (None, None))
-        owners = take_array(arrays, names[1], np.int64, (len(vectors),))
-        kept = take_array(arrays, names[2], bool, (len(vectors),))
-        thumbnails = take_array(arrays, names[3], np.uint8, (kept.sum(), THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        counts = take_array(arrays, names[4], np.int64, (labels, 2))
+    def take(cls, arrays: Mapping[str, np.ndarray], settings: ViewSettings, labels: int) -> Self:
+        """The table of so many labels from untrusted arrays that have its fields' names, or `BadModel`."""
+        vectors = take_array(arrays, "vectors", np.float32, (None, None))
+        owners = take_array(arrays, "owners", np.int64, (len(vectors),))
+        kept = take_array(arrays, "kept", bool, (len(vectors),))
+        thumbnails = take_array(arrays, "thumbnails", np.uint8, (kept.sum(), THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        counts = take_array(arrays, "counts", np.int64, (labels, 2))
         if ((owners < 0) | (owners >= labels)).any() or (np.abs(vectors) > _MAX_VALUE).any():
             raise BadModel("the model's views are out of range")
         seen, passed = counts.T

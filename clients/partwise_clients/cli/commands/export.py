@@ -78,8 +78,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _chosen(parts: list[Any], first: int | None) -> list[Any]:
-    first = (sum(part.whole for part in parts) or _PARTS) if first is None else first
-    return [part for rank, part in enumerate(parts) if rank < first or part.name]
+    from partwise_learner.results import best_parts
+
+    return best_parts(parts, (sum(part.whole for part in parts) or _PARTS) if first is None else first)
 
 
 def _check_output(args: argparse.Namespace) -> None:
