@@ -77,14 +77,17 @@ def stream_rows(client: Client, images: list[np.ndarray]) -> list[Row]:
             Row(verb, f"{there:,.0f} images a second; the library's {here:,.0f} ({there / here:.2f}×)")
         )
 
-    pairs = [[seconds(each.learn_one, image) for each in (learner, client)] for image in stream]
-    steps, trips = np.transpose(pairs)
+    def one_by_one(each: Learner | Client) -> list[float]:
+        return [seconds(each.learn_one, image) for image in stream]
+
+    rounds = [(one_by_one(learner), seconds(client.learn_many, stream)) for _ in range(ROUNDS)]
+    here, there = STREAM / np.median([(sum(steps), whole) for steps, whole in rounds], axis=0)
+    measured = f"{there:,.0f} images a second against {here:,.0f} ({there / here:.2f}×)"
+    rows.append(Row("learn_many against one thread of the library's learn_one", measured))
+    steps, trips = one_by_one(learner), one_by_one(client)
     if client.export() != learner.to_bytes():
         raise SystemExit("the daemon and the library ended in different models")
-    measured = (
-        f"{percentiles(trips)}; the library's {percentiles(steps)}, and {1 / steps.mean():,.0f} a second"
-    )
-    return [*rows, Row("learn_one", measured)]
+    return [*rows, Row("learn_one", f"{percentiles(trips)}; the library's {percentiles(steps)}")]
 
 
 def record_rows(data: Path) -> Iterator[Row]:

@@ -34,7 +34,7 @@ def test_the_demo_sorts_finds_and_judges_rightly_and_leaves_only_its_figure(part
     kinds = {(name, int(id_)) for (name, _), id_ in zip(SCENE, ids[gaps.argmin(axis=1), 0], strict=True)}
     assert len(kinds) == len({id_ for _, id_ in kinds}) == 3
 
-    assert ("false alarm" in scene) == ("ODD" in scene)
+    assert "ODD" not in scene
     assert re.search(rf"ODD \(part \d+ is missing\).* category {dict(kinds)['game pad']},", faulty)
     assert Image.open("partwise-demo.png").format == "PNG"
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["partwise-demo.png", "scratch"]

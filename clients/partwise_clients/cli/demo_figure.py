@@ -38,18 +38,10 @@ def draw_demo(pictures: Pictures, snapshot: Snapshot, found: Sequence[Match], fa
 
     _title(searched, "3. Objects found in a new scene")
     show_scene(searched.add_subplot(anchor="N"), Scene(None, pictures.scene, found), 3.8)
-    if note := false_alarm_note(found):
-        searched.axes[0].set_title(note, fontsize=9)
     _title(judged, "4. A faulty item")
     show_scene(judged.add_subplot(anchor="N"), Scene(None, pictures.faulty, [faulty]), 2.7)
     add_key(figure)
     return figure
-
-
-def false_alarm_note(found: Sequence[Match]) -> str | None:
-    """Nothing in the scene has a fault."""
-    alarms = sum(match.typical is False for match in found)
-    return f"All are sound, so this shows {plural(alarms, 'false alarm')}." if alarms else None
 
 
 def _title(step: SubFigure, text: str) -> None:

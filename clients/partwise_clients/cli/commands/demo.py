@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show_samples(count: Count) -> "Figure":
-    from ..demo_figure import draw_demo, false_alarm_note
+    from ..demo_figure import draw_demo
     from ..demo_stream import CONTENTS, pictures
 
     samples = pictures()
@@ -65,8 +65,6 @@ def _show_samples(count: Count) -> "Figure":
     print(f"\nA new scene: {plural(len(found), 'object')} found")
     for match in found:
         print(f"  {describe(match)}")
-    if note := false_alarm_note(found):
-        print(f"  {note}")
     print(f"A game pad that lacks a button:\n  {describe(faulty)}\n")
     return draw_demo(samples, snapshot, found, faulty)
 
