@@ -106,7 +106,7 @@ def test_a_request_that_outlives_its_connection_does_not_pass_for_the_next_ones(
                 command = [sys.executable, "-c", ASK_AS, str(user), endpoint, encode(GetOddVerdicts()).hex()]
                 with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
                     assert listener.poll(60_000)
-                    call = router.receive()
+                    [call] = router.receive()
                     yield process, call, call.is_owners.args[0]
 
             with asking(65534) as (_, stale, first):
