@@ -32,7 +32,9 @@ def test_titles_stay_inside_the_figure(shape, count):
 
 def test_no_label_covers_a_mark():
     marks = {"head": (100.0, 100.0), "tail": (108.0, 104.0), "tip": (2.0, 2.0)}
-    match = Match("a.png", (200, 200), 1, 0.0, True, Pose(1, 1, 1, 0), [], [], [], [], marks=marks)
+    match = Match(
+        "a.png", (200, 200), 1, 0.0, True, Pose(1, 1, 1, 0), [], [], [], [], category=1, marks=marks
+    )
     figure = draw_matches([(match, None)])
     figure.draw_without_rendering()
     [panel] = figure.axes

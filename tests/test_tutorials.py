@@ -162,7 +162,7 @@ def test_results_and_figures_show_as_images_in_a_notebook():
 import numpy as np
 from partwise_learner import Learner, ViewRecognizer
 from partwise_learner.evaluation import evaluate
-from partwise_learner.figures import evaluation, history, paper, parts, views
+from partwise_learner.figures import evaluation, history, matches, paper, views
 learner, (robot, other) = Learner.load("robots.model"), np.load("robots.npy")
 match, recognizer = learner.match_one(robot), ViewRecognizer()
 recognizer.learn_one(robot, "robot")
@@ -173,7 +173,7 @@ recognizer.learn_one(robot, "robot")
         "recognizer.snapshot()",
         "recognizer.match_one(other)",
         "views.draw_view_match(recognizer.match_one(other), other)",
-        "parts.draw_scenes([parts.Scene('robot', robot, learner.find(robot))])",
+        "matches.draw_scenes([matches.Scene('robot', robot, learner.find(robot))])",
         "evaluation.draw_evaluation(evaluate([match], {'turned': [learner.match_one(other[::-1])]}))",
         "history.draw_history([dict(learner.snapshot().measures(), images=50, converged=0, drifting=0)])",
         *(

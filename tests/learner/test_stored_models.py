@@ -51,8 +51,10 @@ def test_a_part_model_of_format_1_keeps_its_parts_and_its_verdicts_and_learns_on
 
 def test_a_frozen_model_of_format_1_gives_the_scores_that_it_gave():
     """This fails if a constant that gives the stored arrays their meaning is changed without a migration."""
-    matches = Learner.from_bytes(stored("frozen-1")).match_many(tinted(scenes(5, seed=1)))
-    assert [match.score for match in matches] == pytest.approx(FACTS["frozen-1"]["scores"], abs=0.01)
+    migrated = Learner.from_bytes(stored("frozen-1"))
+    for learner in (migrated, Learner.from_bytes(migrated.to_bytes())):
+        scores = [match.score for match in learner.match_many(tinted(scenes(5, seed=1)))]
+        assert scores == pytest.approx(FACTS["frozen-1"]["scores"], abs=0.01)
 
 
 def test_a_view_model_of_format_1():

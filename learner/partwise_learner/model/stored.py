@@ -172,7 +172,8 @@ def _category_arrays(category: Category) -> Arrays:
     tables |= {"wholes": finder.wholes} if len(finder.wholes.ids) else {}
     tables |= {f"nodes.{number}": nodes for number, nodes in enumerate(finder.networks)}
     arrays = {"prototypes": finder.prototypes, "feature_weights": finder.feature_weights}
-    arrays |= {"covered": category.aligner.covered, **_pixels("pictures", category.pictures)}
+    arrays |= {"covered": category.aligner.covered, "relevance": category.aligner.relevance}
+    arrays |= _pixels("pictures", category.pictures)
     arrays |= {f"surveyed.{number}": pixels for number, pixels in enumerate(category.surveyor.pictures)}
     arrays |= inspector_arrays(category.inspector)
     if category.scene is not None:
@@ -216,13 +217,20 @@ def _take_category(arrays: Mapping[str, np.ndarray], header: _CategoryHeader, mo
     if "scene" in arrays:
         category.scene = take_like(arrays, "scene", model.latest[0], None)
     category.pictures = _take_pictures(arrays, "pictures", header.pictures, settings)
-    if "covered" in arrays:
-        aligner.cover(take_like(arrays, "covered", aligner.covered, None))
-        require(aligner.covered.any(), "extent")
-    else:
-        aligner.refresh_outline(category.counts.evidence)
+    _take_extent(arrays, aligner, category.counts.evidence)
     aligner.prepare()
     return category
+
+
+def _take_extent(arrays: Mapping[str, np.ndarray], aligner: Aligner, evidence: float) -> None:
+    """Format 1 had none, and its thresholds were set with every cell counting in full."""
+    if "covered" in arrays:
+        aligner.cover(take_like(arrays, "covered", aligner.covered, None))
+    else:
+        aligner.refresh_outline(evidence)
+    relevance = aligner.relevance
+    relevance[:] = take_like(arrays, "relevance", relevance, None) if "relevance" in arrays else 1
+    require(aligner.covered.any() and within(relevance, 0, 1), "extent")
 
 
 def _check_tables(category: Category) -> None:
