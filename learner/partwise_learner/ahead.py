@@ -18,8 +18,9 @@ _DEPTH = 2 * HELPERS + 4
 class Errand(Generic[Output]):
     """Work for a pool of threads, which its consumer does itself where it would otherwise wait."""
 
-    def __init__(self, pool: Executor, work: Callable[[], Output]) -> None:
-        self._work, self._future = work, pool.submit(work)
+    def __init__(self, pool: Executor | None, work: Callable[[], Output]) -> None:
+        self._work = work
+        self._future: Future[Output] = pool.submit(work) if pool else Future()
 
     def result(self, later: Iterable["Errand"]) -> Output:
         """Until it is ready, do those of the `later` errands that no thread has begun."""
@@ -47,7 +48,8 @@ def ahead(work: Callable[[Input], Output], inputs: Iterable[Input]) -> Iterator[
         items = iter(inputs)
         while True:
             try:
-                pending.append(Errand(pool, partial(work, next(items))))
+                # The first is the consumer's, so that a lone input starts no thread.
+                pending.append(Errand(pool if pending else None, partial(work, next(items))))
             except StopIteration:
                 break
             except Exception as error:

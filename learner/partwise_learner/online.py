@@ -80,7 +80,7 @@ class OnlineModel(ABC):
     def learn(self, prepared: Any, *, anomaly_map: Mapped = False, brief: bool = False) -> msgspec.Struct:
         """Match, then learn. `BadInput` changes nothing, and a replay of the stream raises it again.
 
-        A `brief` match lists faults only where they are its reason, and parts only if it is odd.
+        A `brief` match that is not odd has only its verdict. An odd one lists faults only as its reason.
         """
 
     def absorb(self, prepared: Any) -> None:
@@ -161,15 +161,12 @@ def several(images: Iterable[Any]) -> Iterable[Any]:
     return images
 
 
-def match_each(match_one: Callable[[Any], Result], images: Iterable[Any]) -> list[Result | Failure]:
-    """A match for each image, or a `Failure` for one that cannot be used or has failed already."""
-    results: list[Result | Failure] = []
-    for image in several(images):
-        try:
-            results.append(image if isinstance(image, Failure) else match_one(image))
-        except BadInput as error:
-            results.append(Failure(getattr(image, "source", None) or as_lazy(image).source, str(error)))
-    return results
+def attempted(work: Callable[[Any], Result], image: Any) -> Result | Failure:
+    """The result, or a `Failure` for an image that cannot be used or has failed already."""
+    try:
+        return image if isinstance(image, Failure) else work(image)
+    except BadInput as error:
+        return Failure(getattr(image, "source", None) or as_lazy(image).source, str(error))
 
 
 def model_class(kind: str) -> type[OnlineModel]:

@@ -1,7 +1,8 @@
 """The part learner."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from ..errors import BadInput, BadSettings
 from ..images import Frame, ImageLike, Shape, frame_shape, whole_frame
 from ..images.frame import SCENE_PIXELS
 from ..judging.drift import Drift
-from ..online import Failure, Mapped, OnlineModel, match_each, several
+from ..online import Failure, Mapped, OnlineModel, attempted, several
 from ..parts.nodes import Nodes
 from ..results import Match, Snapshot, checked_name
 from ..settings import Settings, resolve
@@ -179,7 +180,8 @@ class Learner(OnlineModel):
         """
         before = self.images
         if label_maps is None:
-            for prepared in self._prepared_ahead(several(images), bgr):
+            frame_of = partial(self.frame_of, bgr=bgr)
+            for prepared in ahead(lambda image: self.prepare(frame_of(image)), _taken_in(frame_of, images)):
                 self.absorb(prepared)
         else:
             for image, maps in zip_longest(several(images), label_maps):
@@ -197,9 +199,12 @@ class Learner(OnlineModel):
         bgr: bool = False,
     ) -> list[Match | Failure]:
         """`match_one` of each image, with a `Failure` in place of one that cannot be used."""
-        return match_each(
-            lambda image: self.match_one(image, masks, anomaly_map=anomaly_map, bgr=bgr), images
-        )
+        frame_of = partial(self.frame_of, bgr=bgr)
+        taken = _taken_in(partial(attempted, frame_of), images)
+        return [
+            each if isinstance(each, Failure) else self.match(each, masks=masks, anomaly_map=anomaly_map)
+            for each in ahead(partial(attempted, lambda image: self.prepare(frame_of(image))), taken)
+        ]
 
     def find(
         self, image: ImageLike, masks: bool = False, *, anomaly_map: Mapped = False, bgr: bool = False
@@ -386,13 +391,6 @@ class Learner(OnlineModel):
             self._model.all[0].aligner.work_ahead(picture)
         return picture
 
-    def _prepared_ahead(self, images: Iterable[ImageLike], bgr: bool) -> Iterator[Prepared]:
-        # A camera may refill one array for each image, so an array is taken in before the next is asked for.
-        taken = (
-            whole_frame(each, bgr=bgr) if isinstance(each, np.ndarray | Image) else each for each in images
-        )
-        return ahead(lambda image: self.prepare(whole_frame(image, bgr=bgr)), taken)
-
     def _to_learn(self) -> Categories:
         if self.frozen:
             raise BadInput("the model is frozen: it only matches")
@@ -409,3 +407,8 @@ class Learner(OnlineModel):
                 raise BadInput(
                     f"prototype {picture.frame.source or number} is blank or repeats an earlier one"
                 )
+
+
+def _taken_in(frame_of: Callable[[Any], Any], images: Iterable[ImageLike]) -> Iterator[Any]:
+    """A camera may refill one array for each image, so an array is framed before the next is asked for."""
+    return (frame_of(each) if isinstance(each, np.ndarray | Image) else each for each in several(images))

@@ -2,7 +2,9 @@
 
 import cmath
 import math
+from typing import Any
 
+from ..images import Frame
 from ..online import Mapped
 from ..results import Match, Pose
 from .categories import Categories, Reading
@@ -27,19 +29,13 @@ def report(
     """Describe a reading, before it is learned. `strength` is the evidence from `find`; 1 just does."""
     frame = picture.frame
     if reading is None:
-        (left, top, width, height), typical = frame.box, False if picture.useless else None
-        pose, reason = (
-            Pose(left + (width - 1) / 2, top + (height - 1) / 2, 1.0, 0.0),
-            why_no_verdicts(model, None),
-        )
-        return Match(
-            *(frame.source, frame.source_shape, model.tally.images, 0.0, typical, pose, [], [], [], []),
-            reason=picture.useless or reason,
-            box=frame.box,
-            anomaly_map=calm_map(frame.source_shape) if _is_mapped(anomaly_map, False) else None,
-        )
+        typical, reason = False if picture.useless else None, picture.useless or why_no_verdicts(model, None)
+        heat = calm_map(frame.source_shape) if _is_mapped(anomaly_map, False) else None
+        return _bare(model, frame, 0.0, typical, reason=reason, anomaly_map=heat)
     category, alignment = reading.category, reading.sight.alignment
     aligner, verdict = category.aligner, judge(model, reading, brief)
+    if brief and verdict.typical is not False:
+        return _bare(model, frame, verdict.score, verdict.typical, threshold=verdict.threshold)
     placement = alignment.placement
     way, zoom = picture.way_to_source(placement), placement.zoom
     usual = aligner.poses.placement(picture.side) if aligner.cropped else picture.fitted(category.shape)
@@ -48,9 +44,8 @@ def report(
     if strength is None:
         strength = reading.sight.correlation / max(category.vigilance, 0.1) if not reading.useless else 0.0
     odds = max(strength, 0.0) ** _STEEPNESS
-    located = not brief or verdict.typical is False
     mapped = _is_mapped(anomaly_map, verdict.typical is False and reading.member)
-    parts = located_parts(reading, verdict.faults, frame.source_shape if masks else None) if located else []
+    parts = located_parts(reading, verdict.faults, frame.source_shape if masks else None)
     heat, flaws = locate_flaws(
         reading, verdict, model.settings.false_alarm_rate, parts, frame.source_shape, mapped
     )
@@ -79,12 +74,20 @@ def report(
         marks={
             name: point
             for marked in model.marked
-            if located and marked.category == category.id and not reading.useless
+            if marked.category == category.id and not reading.useless
             for name, point in marked.follow(picture, category, alignment, reading.findings.wholes).items()
         },
         flaws=flaws,
         anomaly_map=heat,
     )
+
+
+def _bare(model: Categories, frame: Frame, score: float, typical: bool | None, **more: Any) -> Match:
+    """With no parts, and the whole picture for its object."""
+    left, top, width, height = frame.box
+    pose = Pose(left + (width - 1) / 2, top + (height - 1) / 2, 1.0, 0.0)
+    known = frame.source, frame.source_shape, model.tally.images, score, typical, pose
+    return Match(*known, [], [], [], [], box=frame.box, **more)
 
 
 def _is_mapped(wanted: Mapped, is_odd_member: bool) -> bool:

@@ -3,13 +3,14 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from ..errors import BadInput
 from ..images import Frame, LazyImage, to_frame
-from ..online import Failure, Mapped, OnlineModel, match_each, several
+from ..online import Failure, Mapped, OnlineModel, attempted, several
 from ..results import Picture
 from . import scoring
 from .batches import labelled
@@ -109,7 +110,7 @@ class ViewRecognizer(OnlineModel):
 
     def match_many(self, images: Iterable[Any], *, bgr: bool = False) -> list[ViewMatch | Failure]:
         """A match, or a `Failure`, for each view."""
-        return match_each(lambda image: self.match_one(image, bgr=bgr), images)
+        return [attempted(partial(self.match_one, bgr=bgr), image) for image in several(images)]
 
     def score_many(self, images: Iterable[Any], *, bgr: bool = False) -> list[dict[str, float]]:
         """`score_one` of each view."""
