@@ -12,7 +12,7 @@ Output = TypeVar("Output")
 
 # The consumer has a core of its own, and could not keep up with more helpers.
 HELPERS = max(1, min((os.cpu_count() or 1) - 1, 4))
-_DEPTH = 2 * HELPERS + 4
+DEPTH = 2 * HELPERS + 4  # inputs in hand; fewer leave helpers idle while the consumer does a chore
 
 
 class Errand(Generic[Output]):
@@ -55,7 +55,7 @@ def ahead(work: Callable[[Input], Output], inputs: Iterable[Input]) -> Iterator[
             except Exception as error:
                 failure = error
                 break
-            if len(pending) > _DEPTH:
+            if len(pending) > DEPTH:
                 yield pending.popleft().result(pending)
         while pending:
             yield pending.popleft().result(pending)

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from typing import Any, Protocol
 
-from partwise_learner.ahead import Errand
+from partwise_learner.ahead import DEPTH, Errand
 from partwise_learner.errors import BadInput, PartwiseError
 from partwise_learner.images.frame import Frame
 from partwise_learner.online import Mapped
@@ -154,11 +155,20 @@ class Writer:
                 self._screen(job, numbers)
             except PartwiseError as error:
                 job.error = error
-        for job in jobs:  # preparing changes nothing, so it overlaps the commit
-            if job.hosted and job.sample and not isinstance(job.request, Find):
-                label = job.request.label if job.learns and isinstance(job.request, Learn) else None
-                job.prepared = Errand(self._pool, partial(job.hosted.model.prepare, job.sample, label))
+        self._committing = jobs
+        self._prepare_ahead()  # it changes nothing, so it overlaps the commit
         self._commit(jobs, numbers)
+
+    def _prepare_ahead(self) -> list[Errand]:
+        """Start on the next few. What is done further ahead would often be for an outdated template."""
+        upcoming = islice(chain(self._admitted, self._committing), DEPTH)
+        return [errand for job in upcoming if (errand := self._errand(job))]
+
+    def _errand(self, job: _Job) -> Errand | None:
+        if not job.prepared and job.hosted and job.sample and not isinstance(job.request, Find):
+            label = job.request.label if job.learns and isinstance(job.request, Learn) else None
+            job.prepared = Errand(self._pool, partial(job.hosted.model.prepare, job.sample, label))
+        return job.prepared
 
     def _screen(self, job: _Job, numbers: PendingNumbers) -> None:
         request = job.request
@@ -191,6 +201,7 @@ class Writer:
         learning = [(job, job.request) for job in jobs if job.learns and isinstance(job.request, Learn)]
         if numbers.empty and not learning:
             self._admitted.extend(jobs)
+            self._committing = []
             return
         journal, refusals = self._registry.journal, self._registry.refusals
         refused = refusals.unsaved()
@@ -211,7 +222,6 @@ class Writer:
             self._admitted.extend(jobs)
             self._committing = []
 
-        self._committing = jobs
         self._disk.start(write, done, here=self.waiting == 1)
 
     def _withdraw(self, jobs: list[_Job], error: PartwiseError) -> None:
@@ -260,8 +270,9 @@ class Writer:
                 job.hosted.keep_history()
 
     def _prepared(self, job: _Job) -> Any:
-        assert job.prepared
-        return job.prepared.result(later.prepared for later in self._admitted if later.prepared)
+        errand = self._errand(job)
+        assert errand
+        return errand.result(self._prepare_ahead())
 
     def _learn(self, job: _Job, request: Learn) -> Outcome:
         assert job.hosted
