@@ -17,7 +17,8 @@ from partwise_learner.parts import features
 from partwise_learner.parts.finder import PartFinder
 from partwise_learner.pose.grid import basis_at, lattice
 
-NO_WHOLES, NO_NODES, NOT_CARRIED = (Surveyor, "learn"), (PartFinder, "adopt"), (features, "carry_home")
+NO_WHOLES, NO_NODES = (Surveyor, "learn", lambda *_: None), (PartFinder, "adopt", lambda *_: False)
+NOT_CARRIED = features, "carry_home", lambda measured, *_: measured
 # The settings, and the functions that are made to do nothing.
 VARIANTS = {
     "Everything": ({}, []),
@@ -79,8 +80,8 @@ def set_figures(data: Path, seed: int, settings) -> Figures:
 
 def figures(data: Path, seeds: int, settings, stopped) -> dict[str, float]:
     with ExitStack() as stack:
-        for owner, function in stopped:
-            stack.enter_context(mock.patch.object(owner, function, lambda *_: False))
+        for owner, function, stand_in in stopped:
+            stack.enter_context(mock.patch.object(owner, function, stand_in))
         runs = [
             dict([*face_figures(data, seed, settings), *set_figures(data, seed, settings)])
             for seed in range(seeds)

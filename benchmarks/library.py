@@ -18,6 +18,7 @@ from partwise_learner import Learner, merge
 from partwise_learner.figures.canvas import to_png
 from partwise_learner.figures.parts import draw_snapshot
 from partwise_learner.images import to_frame
+from partwise_learner.model.prepared import Prepared
 from partwise_learner.model.recognition import recognise
 from partwise_learner.model.report import report
 
@@ -36,7 +37,9 @@ def stage_rows(images) -> list[Row]:
         return result
 
     for image in measures.shuffled(images, 1):
-        picture = timed("taking the picture in", learner._prepare, image, False)
+        picture = timed(
+            "taking the picture in", lambda each: Prepared(learner.frame_of(each), model.settings), image
+        )
         view = timed("edge maps", picture.view, category.shape)
         seen = timed("pose and appearance", recognise, [category], picture, False)
         timed("regions and hypotheses", getattr, view, "regions")
