@@ -137,6 +137,7 @@ def video_rows(data: Path) -> list[Row]:
         images = Cropping(**cropping).apply(Source(data / "video" / clip, limit=frames))
         return f"{frames / seconds(lambda: [whole_frame(image) for image in images]):.0f} frames/s"
 
+    rate("yes.mkv", 1, faces=True)  # compiles the search
     return [
         Row("640×360 video to frames", rate("bottle-detection.mp4", 600)),
         Row("640×360 video, --objects", rate("bottle-detection.mp4", 600, objects=True)),
