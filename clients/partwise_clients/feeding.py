@@ -16,13 +16,13 @@ from partwise_daemon.wire.errors import NoSuchModel
 from partwise_daemon.wire.replies import ModelInfo
 from partwise_daemon.wire.samples import frame_for
 from partwise_learner.images import LazyImage, whole_frame
-from partwise_learner.online import Failure
+from partwise_learner.online import Failure, attempted
 
 from .client import Client
 from .earlier_feeds import EarlierFeeds
 from .pipeline import AlreadyLearned
 from .sources import Source
-from .sources.ahead import decoded_ahead, frame_or_failure
+from .sources.ahead import decoded_ahead
 
 Outcome = Literal["learned", "known"] | Failure
 
@@ -40,7 +40,7 @@ def feed(client: Client, source: Source, *, again: bool = False) -> Iterator[Out
     is_new = not (info and info.images)
     if is_new:
         for image in images:
-            if not isinstance(tried := frame_or_failure(image, whole_frame), Failure):
+            if not isinstance(tried := attempted(whole_frame, image), Failure):
                 images = itertools.chain([image], images)
                 break
             yield tried

@@ -5,9 +5,9 @@ from typing import Any
 
 from partwise_learner.errors import BadInput
 from partwise_learner.images import LazyImage
-from partwise_learner.online import Failure
+from partwise_learner.online import Failure, attempted
 
-from .sources.ahead import decoded_ahead, frame_or_failure
+from .sources.ahead import decoded_ahead
 
 
 def learn_each(model: Any, images: Iterable[LazyImage], *, live: bool = False) -> Iterator[Failure | None]:
@@ -15,7 +15,7 @@ def learn_each(model: Any, images: Iterable[LazyImage], *, live: bool = False) -
 
     A `live` source is not read ahead.
     """
-    in_turn = ((frame_or_failure(image, model.frame_of), image.label) for image in images)
+    in_turn = ((attempted(model.frame_of, image), image.label) for image in images)
     for frame, label in in_turn if live else decoded_ahead(images, model.frame_of):
         if isinstance(frame, Failure):
             yield frame

@@ -14,9 +14,10 @@ from PIL import Image
 
 from partwise_clients.shards.dealing import deal
 from partwise_clients.sources import Source, stored
-from partwise_clients.sources.ahead import decoded_ahead, frame_or_failure
+from partwise_clients.sources.ahead import decoded_ahead
 from partwise_learner import BadSettings, Failure
 from partwise_learner.images import to_frame
+from partwise_learner.online import attempted
 from scenes import scenes
 
 PICTURES = scenes(12, shape=(40, 30))
@@ -26,7 +27,7 @@ FRAMES = [to_frame(picture).pixels.tobytes() for picture in PICTURES]
 def read(source):
     """Each image's number among the pictures, or its error."""
     with ThreadPoolExecutor(3) as pool:
-        frames = list(pool.map(partial(frame_or_failure, frame_of=to_frame), source))
+        frames = list(pool.map(partial(attempted, to_frame), source))
     return [f.error if isinstance(f, Failure) else FRAMES.index(f.pixels.tobytes()) for f in frames]
 
 
@@ -252,6 +253,6 @@ def test_senseless_options_are_refused(options):
 
 
 def test_every_real_format_is_read(data):
-    frames = [frame_or_failure(image, to_frame) for image in Source(data / "formats", shuffle=False)]
+    frames = [attempted(to_frame, image) for image in Source(data / "formats", shuffle=False)]
     assert len(frames) == 269
     assert [frame for frame in frames if isinstance(frame, Failure)] == []

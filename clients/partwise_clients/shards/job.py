@@ -9,12 +9,11 @@ from msgspec.structs import asdict
 from partwise_learner import Learner
 from partwise_learner.errors import BadInput
 from partwise_learner.images import Frame
-from partwise_learner.online import Failure
+from partwise_learner.online import Failure, attempted
 from partwise_learner.parts.rules import rules_of
 
 from ..fitting import learn_each
 from ..sources import Source
-from ..sources.ahead import frame_or_failure
 from ..sources.tally import Tally
 from .dealing import Shard, deal
 
@@ -68,7 +67,7 @@ def _with_prototypes(empty: Learner, source: Source) -> Learner:
     settings = asdict(empty.settings)
     scout, prototypes = Learner(**settings), list[Frame]()
     for image in source:
-        if isinstance(frame := frame_or_failure(image, scout.frame_of), Failure):
+        if isinstance(frame := attempted(scout.frame_of, image), Failure):
             continue
         scout.learn_one(frame)
         if scout.categories and scout.categories[0].finder.started > len(prototypes):

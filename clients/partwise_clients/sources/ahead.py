@@ -4,9 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 
 from partwise_learner.ahead import ahead
-from partwise_learner.errors import BadImage
 from partwise_learner.images import Frame, LazyImage
-from partwise_learner.online import Failure
+from partwise_learner.online import Failure, attempted
 
 _WORTH_A_THREAD = 100_000  # pixels; smaller images take less time than handing them over
 
@@ -19,7 +18,7 @@ def decoded_ahead(
     """(frame, label) pairs in order, for `Client.stream`."""
 
     def decoded(image: LazyImage | Failure) -> tuple[Frame | Failure, str | None]:
-        return frame_or_failure(image, frame_of), getattr(image, "label", None)
+        return attempted(frame_of, image), getattr(image, "label", None)
 
     rest = iter(images)
     for image in rest:
@@ -27,12 +26,3 @@ def decoded_ahead(
         yield frame, label
         if isinstance(frame, Frame) and math.prod(frame.source_shape) > _WORTH_A_THREAD:
             yield from ahead(decoded, rest)
-
-
-def frame_or_failure(image: LazyImage | Failure, frame_of: FrameOf) -> Frame | Failure:
-    if isinstance(image, Failure):
-        return image
-    try:
-        return frame_of(image)
-    except BadImage as error:
-        return Failure(image.source, str(error))
